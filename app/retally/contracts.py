@@ -1,0 +1,134 @@
+"""What a task demands, and how an output measured up to it."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from retally.outputs import Output, Run
+from retally.reading import Kind, Reading, RuleSet, read
+
+DEFAULT_EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+class _Metric(Struct, tag_field="name", frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class ChoiceMetric(_Metric, tag="choice"):
+    index_base: Literal[0, 1] = 0
+    """The number by which a reference names the first option."""
+
+
+class NumberMetric(_Metric, tag="number"):
+    absolute_tolerance: float = 0.0
+    relative_tolerance: float = 1e-6
+
+
+class MathMetric(_Metric, tag="math"):
+    pass
+
+
+class TextMetric(_Metric, tag="text"):
+    pass
+
+
+class JsonMetric(_Metric, tag="json"):
+    field: str | None = None
+    """A dotted path: compare this field alone instead of the whole value."""
+
+
+class SemanticMetric(_Metric, tag="semantic-match"):
+    list: str
+    text: tuple[str, ...]
+    category: str | None = None
+    model: str = DEFAULT_EMBEDDING_MODEL
+    threshold: float = 0.45
+
+
+Metric = ChoiceMetric | NumberMetric | MathMetric | TextMetric | JsonMetric | SemanticMetric
+
+
+class Contract(Struct, kw_only=True, frozen=True, omit_defaults=True):
+    kind: Kind
+    inferred: bool = False
+    metric: Metric | None = None
+    """None where Retally cannot score the task the way it was meant."""
+    unscored_because: str | None = None
+    """Why there is no metric, as a sentence."""
+    choices: dict[str, str] | None = None
+    """For outputs that bring none of their own."""
+    multiple: bool = False
+    schema: dict[str, Any] | None = None
+    references: dict[str, Any] = {}
+    """Corrections by item. They take the place of the references that came with the outputs."""
+
+    def reference_of(self, output: Output) -> Any:
+        return self.references.get(output.item, output.reference)
+
+    def choices_of(self, output: Output) -> dict[str, str] | None:
+        return output.choices or self.choices
+
+
+Change = Literal["recovered", "lost", "changed", "same"]
+
+
+class Comparison(Struct, omit_defaults=True, gc=False):
+    """An output as one of the harness's scorers saw it, set against Retally's reading."""
+
+    reported: float | None = None
+    """The harness's score. If it saved only its answer, that answer under the task's metric."""
+    change: Change | None = None
+    """None if the harness saved neither answer nor parse error. `same` also if neither read one."""
+    extras: dict[str, float] = {}
+    """The metric's further measures of the harness's answer."""
+
+
+class Match(Struct, gc=False):
+    """Entry `answer` of the answer's list, paired with entry `reference` of the reference's."""
+
+    answer: int
+    reference: int
+    similarity: float
+    same_category: bool | None = None
+
+
+class Assessment(Struct, omit_defaults=True, gc=False):
+    score: float | None = None
+    """On 0 to 1, and 0 for anything but an answer. None where the output cannot be scored."""
+    extras: dict[str, float] = {}
+    """Further measures, such as precision, where they are defined for this output."""
+    matches: tuple[Match, ...] = ()
+    comparisons: dict[str, Comparison] = {}
+    """By scorer: one for each of the run's `cell_scorers`."""
+
+
+def metadata_of(output: Output, run: Run) -> dict[str, Any]:
+    """What a rule may fill a key from. It never holds the reference or a verdict."""
+    return {
+        **output.slices,
+        "model": run.model,
+        "task": run.task,
+        "variant": run.variant,
+        "item": output.item,
+        "repeat": output.repeat,
+    }
+
+
+def read_output(output: Output, run: Run, contract: Contract, rules: RuleSet) -> Reading | None:
+    """The reading of a stored output. A log-likelihood row has no text, and gets none."""
+    if output.loglikelihood:
+        return None
+    return read(
+        output.text,
+        kind=contract.kind,
+        choices=contract.choices_of(output),
+        multiple=contract.multiple,
+        schema=contract.schema,
+        rules=rules,
+        metadata=metadata_of(output, run) if contract.kind == "json" else None,
+        finish_reason=output.finish_reason,
+        output_tokens=output.output_tokens,
+        max_tokens=output.max_tokens,
+        reasoning=output.reasoning,
+        error=output.error,
+    )
