@@ -1,0 +1,32 @@
+"""The standard rules: wrappers that hold for any task. A reading names those it needed."""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+
+READER_VERSION = "1"
+"""Goes up whenever the same text under the same rules may read differently."""
+
+STANDARD_RULES: Mapping[str, str] = MappingProxyType(
+    {
+        "think-block": "Set aside think blocks and reasoning channels.",
+        "special-token": "Set aside leaked special tokens, such as <|im_end|>.",
+        "run-on": "Stop where the model runs on into a question or turn of its own.",
+        "prose-before": "Allow text before the answer.",
+        "prose-after": "Allow text after the answer.",
+        "code-fence": "Look inside code fences.",
+        "markdown": "Set aside Markdown emphasis and headings around the answer.",
+        "latex": "Set aside LaTeX delimiters and text commands around the answer.",
+        "boxed": "Take the answer from \\boxed{...}.",
+        "answer-tag": "Take the answer from a tag, such as <answer>...</answer>.",
+        "answer-field": "Take the answer from the answer field of a JSON object.",
+        "answer-phrase": "Take the answer from a phrase, such as 'the answer is', in any language.",
+        "missing-marker": "Take an unmarked answer from the sentence that opens or concludes.",
+        "correction": "Let a later answer replace an earlier one.",
+        "full-width": "Read full-width letters, digits and punctuation as the plain ones.",
+        "letter-case": "Ignore the letter case of an option's label or an enum value.",
+        "option-text": "Accept an option's text in place of its label.",
+        "number-format": "Read separators, currency signs, units, powers of ten and number words.",
+        "bare-array": "Put a bare array into the one list that the schema has.",
+        "object-series": "Put a series of objects into the one list that the schema has.",
+    }
+)
