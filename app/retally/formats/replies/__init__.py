@@ -1,0 +1,3 @@
+"""Importers for replies."""
+
+FINDERS = ()
