@@ -7,6 +7,7 @@ from msgspec import Struct
 from retally.analysis.selection import Selection
 
 Severity = Literal["high", "medium", "low"]
+SEVERITIES: tuple[Severity, ...] = ("high", "medium", "low")
 Interval = tuple[float, float]
 
 
@@ -36,12 +37,14 @@ class Cell(Struct, kw_only=True):
     recovered: int | None
     lost: int | None
     changed: int | None
+    unscored: int = 0
+    """Outputs that the recount leaves out, for want of a reference or of text."""
     reported_extras: dict[str, float | None] = {}
     recounted_extras: dict[str, float | None] = {}
 
 
 class Group(Struct):
-    """Outputs that fail for one cause."""
+    """Outputs that fail for one cause. An output with several causes is in several groups."""
 
     key: str
     """The same for the same cause in every run and count."""
@@ -50,6 +53,7 @@ class Group(Struct):
     n: int
     examples: tuple[int, ...]
     """Positions in the run."""
+    selection: Selection
 
 
 class SliceRow(Struct):
@@ -85,8 +89,18 @@ class Finding(Struct, kw_only=True):
     scorer: str
     selection: Selection
     """Picks exactly the outputs that the message counts."""
+    n: int = 0
+    """How many outputs the selection picks."""
+    cause: str = ""
+    """The key of the cause that the finding sits with."""
     other_run_id: int | None = None
     """The second run of a finding that compares two."""
+
+
+def worst_first(finding: Finding) -> tuple[int, float, bool]:
+    """A sort key. A floor or ceiling follows what explains it."""
+    flag = finding.kind in ("floor", "ceiling")
+    return SEVERITIES.index(finding.severity), -finding.stake, flag
 
 
 class Cause(Struct, kw_only=True):
@@ -120,3 +134,8 @@ class Diagnosis(Struct):
     causes: list[Cause]
     """Worst first."""
     suggestions: list[Suggestion]
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Each kind for each cell, worst first."""
+        return sorted((each for cause in self.causes for each in cause.findings), key=worst_first)

@@ -14,7 +14,11 @@ class Selection(Struct, kw_only=True, frozen=True, omit_defaults=True):
     repair: str | None = None
     slice: tuple[str, ...] = ()
     """Each `field=value`."""
+    versus: str | None = None
+    """Another scorer of the run, which scored the output very differently."""
     min_length: int | None = None
     max_length: int | None = None
     """In the run's unit of length: tokens where it recorded them, else characters."""
+    part: str | None = None
+    """`reasoning` or `visible`, to measure the lengths above on that part alone."""
     positions: tuple[int, ...] = ()

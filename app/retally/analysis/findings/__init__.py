@@ -1,0 +1,1 @@
+"""Reasons to doubt a cell, and the causes that they share."""

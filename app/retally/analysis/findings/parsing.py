@@ -1,0 +1,131 @@
+"""Findings about how the harness read and scored the text."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from retally.analysis import signs
+from retally.analysis.columns import Mask, count
+from retally.analysis.findings.case import INFERRED_WEIGHT, Case, at_most, severity_of
+from retally.analysis.marks import disputed
+from retally.analysis.selection import Selection
+from retally.analysis.wording import listing, quote, score, verb
+
+_WIDELY = 0.2
+_REGISTER = (
+    "Preview the suggested rules and register them if they change format only. The score follows "
+    "from the new count."
+)
+
+
+def missed_answers(case: Case) -> None:
+    missed = case.marked("missed")
+    if not (k := count(missed)):
+        return
+    view = case.view
+    fixable = missed & ~view.answered
+    k_fixable, k_recovered = count(fixable), count(view.change(signs.RECOVERED))
+    k_wrong = k - k_fixable - k_recovered
+    unread = view.verdict(signs.UNREAD)
+    if k_wrong == k:
+        message = f"the harness marked the right answer wrong in {case.part(k)}"
+    elif not (missed & ~unread).any():
+        which = "it holds" if count(unread) == 1 else f"{k:,} {verb(k, 'holds', 'hold')}"
+        which = f"all {k:,} hold" if 2 < k == count(unread) else which
+        message = (
+            f"{case.part(count(unread))} failed the harness's parser; {which} a valid answer once "
+            "format is set aside"
+        )
+    else:
+        message = (
+            f"{case.part(k)} {verb(k, 'holds', 'hold')} a valid answer that the harness did not "
+            "read or marked wrong"
+        )
+    if k_fixable:
+        message += f" ({'' if k_fixable == k else f'{k_fixable:,} '}with a suggested rule)"
+    if k_fixable < k:
+        message += _recount(case)
+    case.report(
+        "missed-answers",
+        message,
+        Selection(mark=("missed",)),
+        case.moved(missed & view.answered) + k_fixable / case.n,
+        cause="missed-answers:rule" if k_fixable * 2 > k else None,
+        next_step=_REGISTER if k_fixable * 2 > k else None,
+    )
+
+
+def _recount(case: Case) -> str:
+    before, after = case.cell.reported, case.cell.recounted
+    if before is None or after is None:
+        return ""
+    if score(before) == score(after):
+        return f", and the recount stays at {score(after)}"
+    return f", and the recount moves the score from {score(before)} to {score(after)}"
+
+
+def misread_answers(case: Case) -> None:
+    misread = case.marked("misread")
+    if not (k := count(misread)):
+        return
+    other = count(misread & case.view.answered)
+    ways = {"the text gives another": other, "it gives none": k - other}
+    detail = ", ".join(f"in {n:,} {way}" for way, n in ways.items())
+    if other in (0, k):
+        detail = "the text gives another" if other else "the text gives none"
+    stake = case.moved(misread)
+    credited = count(misread & (case.view.reported > 0))
+    credit = f" and credited {credited:,} of them" if credited and k > 1 else ""
+    case.report(
+        "misread-answers",
+        f"the harness read an answer that is not there in {case.part(k)} ({detail}){credit}"
+        f"{_recount(case)}",
+        Selection(mark=("misread",)),
+        stake,
+        # Two readers differ here, and either may be the one at fault.
+        severity_of(stake, case.n, INFERRED_WEIGHT),
+    )
+
+
+def unearned_credit(case: Case) -> None:
+    unearned = case.marked("unearned")
+    if not (k := count(unearned)):
+        return
+    tally, guessed = case.tally, case.view.verdict(signs.GUESSED)
+    sorts: dict[str, Mask] = {
+        "guessed by the harness": guessed,
+        "refused": tally.in_status("refused") & ~guessed,
+        "cut off": tally.in_status("truncated") & ~guessed,
+        "failed or empty": tally.in_status("empty", "error") & ~guessed,
+    }
+    counts = {name: count(unearned & mask) for name, mask in sorts.items()}
+    detail = listing((name if n == k else f"{n:,} {name}" for name, n in counts.items() if n), 4)
+    stake = min(float(np.sum(case.view.reported[unearned])), k) / case.n
+    case.report(
+        "unearned-credit",
+        f"{case.part(k)} got credit without giving the answer ({detail}), worth "
+        f"{score(stake * case.view.scale)} of the reported score",
+        Selection(mark=("unearned",)),
+        stake,
+        severity_of(stake, case.n, INFERRED_WEIGHT),
+    )
+
+
+def scorer_disagreement(cases: Sequence[Case]) -> None:
+    """Among the cells of one run. Scores without a known maximum cannot be set side by side."""
+    scored = [case for case in cases if case.cell.maximum and case.view.has_reported]
+    for case in scored if len(scored) > 1 else ():
+        gaps = ((count(disputed(case.view, other.view)), other) for other in scored)
+        k, other = max(gaps, key=lambda gap: gap[0])
+        if k < max(2, _WIDELY * case.n):
+            continue
+        case.report(
+            "scorer-disagreement",
+            f"{quote(case.cell.scorer)} ({score(case.cell.reported or 0)}) and "
+            f"{quote(other.cell.scorer)} ({score(other.cell.reported or 0)}) disagree on "
+            f"{case.part(k)}",
+            Selection(versus=other.cell.scorer),
+            k / case.n,
+            # They may be meant to measure different things.
+            at_most(severity_of(k / case.n, case.n), "medium"),
+        )
