@@ -1,0 +1,19 @@
+"""Answer and reference to score. Models and SymPy load only when a metric needs them."""
+
+from retally.scoring.assessment import assess, show_reference
+from retally.scoring.embedding import Embedder, MemoryCache, VectorCache
+from retally.scoring.metrics import default_metric, describe_metric
+from retally.scoring.scored_fields import check_rules
+from retally.scoring.semantic import entry_texts
+
+__all__ = [
+    "Embedder",
+    "MemoryCache",
+    "VectorCache",
+    "assess",
+    "check_rules",
+    "default_metric",
+    "describe_metric",
+    "entry_texts",
+    "show_reference",
+]

@@ -1,0 +1,148 @@
+"""JSON values, whole or by one field."""
+
+import ast
+import json
+from typing import Any
+
+from retally.reading import read
+from retally.scoring.terms import Accepted, Choices, Terms
+
+ABSENT = object()
+_LONGEST_LITERAL = 100_000
+_LONGEST_SHOWN = 2_000
+
+
+def equal(one: Any, other: Any) -> bool:
+    """As JSON: 1 is 1.0 but not true, and the order of keys does not matter."""
+    return bool(one == other) and _same_truths(one, other)
+
+
+def _same_truths(one: Any, other: Any) -> bool:
+    if isinstance(one, dict):
+        return all(_same_truths(value, other[key]) for key, value in one.items())
+    if isinstance(one, list):
+        return all(map(_same_truths, one, other))
+    return isinstance(one, bool) == isinstance(other, bool)
+
+
+def decoded(value: Any) -> Any:
+    """The value in a text that holds JSON, or Python's repr of it as tables often do."""
+    if not isinstance(value, str):
+        return value
+    try:
+        return json.loads(value)
+    except (ValueError, RecursionError):
+        text = value.strip()
+    if text.startswith(("{", "[")) and len(text) <= _LONGEST_LITERAL:
+        try:
+            return json.loads(json.dumps(ast.literal_eval(text)))
+        except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            return value
+    return value
+
+
+def at(value: Any, path: str) -> Any:
+    """What a dotted path leads to, or ABSENT. A number in the path is a position in a list."""
+    if isinstance(value, dict) and path in value:
+        return value[path]
+    for step in path.split("."):
+        if isinstance(value, dict) and step in value:
+            value = value[step]
+        elif isinstance(value, list) and step.isdecimal() and float(step) < len(value):
+            value = value[int(float(step))]
+        else:
+            return ABSENT
+    return value
+
+
+class JsonTerms(Terms):
+    """The whole value. A harness's answer that breaks the schema is no answer."""
+
+    def __init__(self, schema: dict[str, Any] | None) -> None:
+        self._schema = schema
+
+    def answer(self, saved: Any, choices: Choices) -> Any:
+        value = decoded(saved)
+        if not isinstance(value, dict | list):
+            return None
+        text = json.dumps(value, default=str)
+        return read(text, kind="json", schema=self._schema, finish_reason="stop").answer
+
+    def accepted(self, reference: Any, choices: Choices) -> Accepted:
+        value = decoded(reference)
+        if not isinstance(value, dict | list):
+            return ()
+        # Some harnesses keep every reference in a list of accepted texts.
+        texts = [one for one in value if isinstance(one, str)] if isinstance(value, list) else []
+        inner = [one for one in map(decoded, texts) if isinstance(one, dict | list)]
+        return tuple(inner) if inner and len(inner) == len(value) else (value,)
+
+    def same(self, ours: Any, theirs: Any) -> bool:
+        return equal(ours, theirs)
+
+    def show(self, expected: Any, choices: Choices) -> str:
+        text = json.dumps(expected, ensure_ascii=False, default=str)
+        return text if len(text) <= _LONGEST_SHOWN else f"{text[:_LONGEST_SHOWN]}…"
+
+
+class _Field:
+    """A harness's answer that is the scored field alone."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+class JsonFieldTerms(JsonTerms):
+    """One field. A reference or a harness's answer may be the whole value or just that field."""
+
+    def __init__(self, schema: dict[str, Any] | None, path: str) -> None:
+        super().__init__(schema)
+        self._path = path
+
+    def answer(self, saved: Any, choices: Choices) -> Any:
+        value = decoded(saved)
+        if self._is_whole(value):
+            return super().answer(value, choices)
+        if isinstance(value, str) and (not value.strip() or value.lstrip()[0] == "{"):
+            return None
+        return _Field(saved) if value is not None else None
+
+    def accepted(self, reference: Any, choices: Choices) -> Accepted:
+        value = decoded(reference)
+        if self._is_whole(value):
+            field = at(value, self._path)
+            return () if field is ABSENT else (field,)
+        if reference is None or (isinstance(reference, str) and not reference.strip()):
+            return ()
+        wholes = super().accepted(value, choices)
+        if wholes and all(map(self._is_whole, wholes)):
+            return tuple(field for whole in wholes for field in self.accepted(whole, choices))
+        # A table holds everything as text, so "42" may mean the number or the string.
+        return (value,) if value is reference or value == reference else (value, reference)
+
+    def same(self, ours: Any, theirs: Any) -> bool:
+        if isinstance(theirs, _Field):
+            return self.meets(theirs, at(ours, self._path))
+        return equal(ours, theirs)
+
+    def meets(self, answer: Any, expected: Any) -> bool:
+        if isinstance(answer, _Field):
+            return _meets(answer.value, expected) or _meets(decoded(answer.value), expected)
+        return _meets(at(answer, self._path), expected)
+
+    def show(self, expected: Any, choices: Choices) -> str:
+        return f"{self._path} = {super().show(expected, choices)}"
+
+    def _is_whole(self, value: Any) -> bool:
+        if not isinstance(value, dict | list):
+            return False
+        if at(value, self._path) is not ABSENT:
+            return True
+        declared = (self._schema or {}).get("properties", ())
+        return isinstance(value, dict) and any(key in declared for key in value)
+
+
+def _meets(field: Any, expected: Any) -> bool:
+    if isinstance(expected, list) and not isinstance(field, list):
+        return any(equal(field, one) for one in expected)
+    return equal(field, expected)

@@ -1,0 +1,93 @@
+"""Keeps rules, which are format, from supplying what the metric scores."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from retally.contracts import Contract, JsonMetric, SemanticMetric
+from retally.errors import InputError
+from retally.reading import AnswerPattern, FillFromMetadata, KeySynonym, Rule, RuleSet
+
+_FIXED_GROUP = re.compile(r"(?<![\\\[])\((?:\?P?<\w+>)?(?:\[(\w)\]|((?:[\w ,-]|\\\.)+))\)")
+
+
+def check_rules(rules: RuleSet, contract: Contract) -> None:
+    """Raise InputError, with the reason, if a rule would decide a score and not just find it."""
+    if contract.metric is None:
+        return
+    objects = list(_declared_keys(contract.schema))
+    scored = _scored_keys(contract, objects, rules)
+    # A key that is read as a scored one is as good as scored.
+    synonyms = [rule for rule in rules.rules if isinstance(rule, KeySynonym)]
+    while more := {rule.synonym for rule in synonyms if rule.key in scored} - scored:
+        scored |= more
+    for number, rule in enumerate(rules.rules, 1):
+        if reason := _refusal(rule, scored, objects):
+            raise InputError(f"Rule {number} ({rule.type}) is refused: {reason}")
+
+
+def _refusal(rule: Rule, scored: set[str], objects: list[set[str]]) -> str | None:
+    match rule:
+        case FillFromMetadata(key=key) if scored.intersection([key, *key.split(".")]):
+            return (
+                f"“{key}” is scored, so filling it would answer for the model. Remove the rule, "
+                "or change the metric so that it scores other fields only."
+            )
+        case KeySynonym(key=key, synonym=synonym) if key in scored and any(
+            {key, synonym} <= keys for keys in objects
+        ):
+            return (
+                f"the schema has both “{key}” and “{synonym}”, so this would put another field's "
+                "value into one that is scored. Remove the rule."
+            )
+        case AnswerPattern(pattern=pattern) if fixed := _FIXED_GROUP.search(pattern):
+            return (
+                f"its group can only ever read “{fixed[1] or fixed[2]}”, so it favours one "
+                "answer. Let the group match every possible answer."
+            )
+    return None
+
+
+def _scored_keys(contract: Contract, objects: list[set[str]], rules: RuleSet) -> set[str]:
+    match contract.metric:
+        case SemanticMetric(list=entries, text=text, category=category):
+            paths = [entries, *text, *filter(None, [category])]
+            return {key for path in paths for key in (path, *path.split("."))}
+        case JsonMetric(field=str(path)):
+            inside = _declared_keys(_subschema(contract.schema, path))
+            return {path, *path.split(".")}.union(*inside)
+        case JsonMetric():
+            if objects:
+                return set().union(*objects)
+            return {rule.key for rule in rules.rules if isinstance(rule, FillFromMetadata)}
+    return set()
+
+
+def _subschema(schema: Any, path: str) -> Any:
+    """The part of the schema for a field, or all of it where references hide which part that is."""
+    part = schema
+    for step in path.split("."):
+        if not isinstance(part, dict):
+            return schema
+        part = part.get("items") if step.isdecimal() else part.get("properties", {}).get(step)
+    if "'$ref'" in repr(part):
+        return [part, schema.get("$defs"), schema.get("definitions")]
+    return schema if part is None else part
+
+
+def _declared_keys(schema: Any) -> Iterator[set[str]]:
+    """The keys of each object that a schema describes."""
+    pending = [schema]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, list):
+            pending.extend(node)
+        elif isinstance(node, dict):
+            properties, required = node.get("properties"), node.get("required")
+            keys = set(properties) if isinstance(properties, dict) else set()
+            if isinstance(required, list):
+                keys.update(key for key in required if isinstance(key, str))
+            if keys:
+                yield keys
+            pending.extend(value for key, value in node.items() if key != "properties")
+            pending.extend(properties.values() if isinstance(properties, dict) else ())
