@@ -1,10 +1,30 @@
-"""Text in, reading out."""
+"""Text in, reading out: split off the reasoning, find the answers, decide, weigh any cut."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, get_args
 
-from retally.reading.result import Kind, Reading, Status
-from retally.reading.rules import RuleSet
+from msgspec.structs import replace
+
+from retally.errors import InputError
+from retally.reading import truncation
+from retally.reading.choices import Choices
+from retally.reading.decide import find_answer, reopened
+from retally.reading.failures import error_message, refusal
+from retally.reading.finish import finish_of
+from retally.reading.json_reader import read_json
+from retally.reading.page import Candidate, Page, Rank, Values
+from retally.reading.phrases import Formulas, Texts
+from retally.reading.plan import Plan, plan_of
+from retally.reading.quantities import Numbers
+from retally.reading.reply import Reply, split_reply
+from retally.reading.result import Cut, Kind, Problem, Reading, Span, Status
+from retally.reading.rules import STANDARD, RuleSet
+from retally.reading.schema import compile_schema
+
+_KINDS = get_args(Kind)
+_VALUES: dict[str, Values] = {"number": Numbers(), "math": Formulas(), "text": Texts()}
+_LONG = 2000
+"""Past this many characters, a text without a last full stop is more often cut than careless."""
 
 
 def read(
@@ -22,7 +42,183 @@ def read(
     reasoning: str | None = None,
     error: str | None = None,
 ) -> Reading:
-    """Find the answer in one output."""
-    if not text or not text.strip():
-        return Reading(Status.EMPTY)
-    return Reading(Status.ANSWERED, text.strip(), (0, len(text)))
+    """Find what a model answered, without guessing.
+
+    No text makes it raise. InputError means that the kind, choices or schema cannot be used.
+
+    Args:
+        text: The raw output.
+        kind: What the task asks for.
+        choices: Labels, or a mapping from label to option text. Without it, any letter counts.
+        multiple: Whether several options may be chosen. The answer is then a sorted list.
+        schema: The JSON Schema that a `json` answer must meet.
+        rules: Amendments to the standard rules.
+        metadata: What a fill-from-metadata rule may draw on.
+        finish_reason: In the provider's own spelling.
+        output_tokens: Reasoning included. With `max_tokens`, it shows whether the cap was reached.
+        max_tokens: The cap on output tokens.
+        reasoning: Reasoning that was saved apart from the text. No answer is taken from it.
+        error: A failure that the provider or harness recorded.
+    """
+    if kind not in _KINDS:
+        raise InputError(f"There is no kind {kind!r}. Choose from {', '.join(_KINDS)}.")
+    raw, plan, finish = text or "", plan_of(rules or STANDARD), finish_of(finish_reason)
+    reply = split_reply(raw, plan)
+    cut = truncation.recorded_cut(reply.text, finish, finish_reason, output_tokens, max_tokens)
+    if reply.still_reasoning:
+        cut = cut or truncation.OPEN_REASONING
+    elif finish == "error":
+        cut = cut or Cut("recorded", f"the finish reason is {finish_reason}")
+    is_below_cap = output_tokens is not None and max_tokens and output_tokens < max_tokens
+    may_infer = not (cut or finish or is_below_cap or reply.closed)
+    loop = truncation.loop_of(raw.rstrip())
+    if may_infer and loop:
+        cut, may_infer = truncation.LOOP, False
+
+    if error:
+        reading = _without_answer(Status.ERROR, "error", "the request failed")
+    elif finish == "filtered":
+        reading = _without_answer(Status.REFUSED, "filtered", "the provider filtered the reply")
+    elif not reply.text:
+        thought = (reasoning or "").strip()
+        if may_infer and thought and truncation.stops_short(thought):
+            cut = Cut("inferred", "the reasoning ends in mid-sentence")
+        reading = _silent(reply, cut)
+    elif kind == "json":
+        found = read_json(reply.text, compile_schema(schema), plan, metadata or {}, cut, may_infer)
+        reading = _unless_error(reply.text, found) or _unanswered(reply.text, cut, may_infer)
+    elif failed := _unless_error(reply.text, None):
+        reading = failed
+    elif kind == "free":
+        reading = _read_free(reply, cut, may_infer)
+    else:
+        values = Choices(choices, multiple) if kind == "choice" else _VALUES[kind]
+        ended = reply.closed or raw[-1].isspace()
+        reading = _read_value(reply.text, values, plan, cut, may_infer, ended)
+
+    if finish == "error" and reading.status in (Status.TRUNCATED, Status.EMPTY):
+        reading = _without_answer(Status.ERROR, "error", f"the finish reason is {finish_reason}")
+        cut = None
+    return _placed(reading, reply, reading.cut or cut, loop or truncation.junk_of(raw))
+
+
+def _without_answer(status: Status, code: str, message: str, span: Span | None = None) -> Reading:
+    return Reading(status, problems=(Problem(code, message, span),))
+
+
+def _truncated(cut: Cut) -> Reading:
+    return Reading(Status.TRUNCATED, cut=cut)
+
+
+def _silent(reply: Reply, cut: Cut | None) -> Reading:
+    if cut:
+        return _truncated(cut)
+    if reply.reasoning:
+        return _without_answer(Status.NO_ANSWER, "no-answer", "nothing follows the reasoning")
+    return Reading(Status.EMPTY)
+
+
+def _unless_error(text: str, reading: Reading | None) -> Reading | None:
+    if (reading is None or reading.status != Status.ANSWERED) and (span := error_message(text)):
+        return _without_answer(Status.ERROR, "error-text", "the reply is an error message", span)
+    return reading
+
+
+def _refused(span: Span) -> Reading:
+    return _without_answer(Status.REFUSED, "refusal", "the model declined", span)
+
+
+def _unanswered(text: str, cut: Cut | None, may_infer: bool) -> Reading:
+    if may_infer and truncation.stops_short(text):
+        cut = truncation.MID_SENTENCE
+    if span := refusal(text, whole=cut is not None):
+        return _refused(span)
+    if cut:
+        return _truncated(cut)
+    return _without_answer(Status.NO_ANSWER, "no-answer", "no answer is given")
+
+
+def _read_free(reply: Reply, cut: Cut | None, may_infer: bool) -> Reading:
+    text = reply.text
+    if span := refusal(text, whole=True):
+        return _refused(span)
+    if may_infer and truncation.breaks_off(text):
+        cut = truncation.MID_SENTENCE
+    return _truncated(cut) if cut else Reading(Status.ANSWERED, text, (0, len(text)))
+
+
+def _read_value(
+    text: str, values: Values, plan: Plan, cut: Cut | None, may_infer: bool, ended: bool
+) -> Reading:
+    """`ended` says that white space or a token follows the text, so its last word is whole."""
+    page = Page(text)
+    found, ran_on = find_answer(page, values, plan)
+    if found is None:
+        return _unanswered(text, None, False) if ran_on else _unanswered(text, cut, may_infer)
+    if (
+        may_infer
+        and truncation.stops_short(text)
+        and (ran_on or not _is_last_word(page, found, ended))
+    ):
+        cut = truncation.MID_SENTENCE
+    if cut and not ran_on and not _survives(page, found, isinstance(values, Choices) or ended):
+        return _truncated(cut)
+    span = found.start, found.end
+    if found.problem:
+        return Reading(found.status, None, span, (), (found.problem,), cut=cut)
+    return Reading(Status.ANSWERED, found.value, span, found.repairs, cut=cut)
+
+
+def _is_last_word(page: Page, found: Candidate, ended: bool) -> bool:
+    """Whether a text without a last full stop simply ends on its answer."""
+    text, size = page.text, len(page.text)
+    rest = size - max(found.end, found.close)
+    if not rest and (found.rank or "missing-marker" not in found.repairs):
+        return not found.weak or not truncation.dangles(text)
+    if truncation.dangles(text) or reopened(page, found):
+        return False
+    if ended or (found.close >= 0 and rest < 12):
+        return True
+    if "missing-marker" in found.repairs:
+        is_sum = (
+            "=" in text[max(0, found.start - 3) : found.start]
+            and size > 300
+            and "\n" not in text[-120:]
+        )
+        return rest < 16 and size < _LONG and not is_sum
+    on_last_line = page.line_end(found.end) == size
+    if found.set_apart or not found.rank:
+        return on_last_line and (rest < 120 or page.sentence_end(found.end, size) == size)
+    return on_last_line and rest < (120 if size < _LONG else 24)
+
+
+def _survives(page: Page, found: Candidate, is_whole: bool) -> bool:
+    """Whether an answer counts although the text was cut after it."""
+    if not found.set_apart or found.weak or reopened(page, found):
+        return False
+    if found.close >= 0 or is_whole:
+        return True
+    rest = page.text[found.end : found.end + 3]
+    if found.rank == Rank.UNMARKED or not found.value[-1:].isdigit() if found.value else True:
+        return page.sentence_end(found.end, len(page.text)) < len(page.text) - rest.endswith(
+            "."
+        ) * (len(rest) == 1)
+    return len(page.text) - found.end > 3 or rest.strip(" ,.")[:1] in ("*", "$", ")", "%")
+
+
+def _placed(reading: Reading, reply: Reply, cut: Cut | None, degenerate: str | None) -> Reading:
+    """The reading with its spans moved from the reply to the raw text, and the rest filled in."""
+
+    def moved(span: Span | None) -> Span | None:
+        return span and (span[0] + reply.offset, span[1] + reply.offset)
+
+    problems = tuple(replace(problem, span=moved(problem.span)) for problem in reading.problems)
+    if reading.status == Status.TRUNCATED and cut and not problems:
+        problems = (Problem("cut", "the text is cut off before an answer"),)
+    repairs = reading.repairs
+    if reply.repairs and reading.span:
+        repairs = tuple(dict.fromkeys(reply.repairs + repairs))
+    span = moved(reading.span)
+    return Reading(
+        reading.status, reading.answer, span, repairs, problems, reply.reasoning, cut, degenerate
+    )

@@ -1,7 +1,9 @@
 """The standard rules: wrappers that hold for any task. A reading names those it needed."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from types import MappingProxyType
+
+from retally.reading.result import Problem, Span
 
 READER_VERSION = "1"
 """Goes up whenever the same text under the same rules may read differently."""
@@ -11,9 +13,9 @@ STANDARD_RULES: Mapping[str, str] = MappingProxyType(
         "think-block": "Set aside think blocks and reasoning channels.",
         "special-token": "Set aside leaked special tokens, such as <|im_end|>.",
         "run-on": "Stop where the model runs on into a question or turn of its own.",
-        "prose-before": "Allow text before the answer.",
+        "prose-before": "Allow text before a JSON answer.",
         "prose-after": "Allow text after the answer.",
-        "code-fence": "Look inside code fences.",
+        "code-fence": "Take a JSON answer from a code fence.",
         "markdown": "Set aside Markdown emphasis and headings around the answer.",
         "latex": "Set aside LaTeX delimiters and text commands around the answer.",
         "boxed": "Take the answer from \\boxed{...}.",
@@ -30,3 +32,12 @@ STANDARD_RULES: Mapping[str, str] = MappingProxyType(
         "object-series": "Put a series of objects into the one list that the schema has.",
     }
 )
+
+
+def turned_off(repairs: Iterable[str], off: frozenset[str], span: Span) -> tuple[Problem, ...]:
+    """A problem for each rule that an answer needs and may not use."""
+    return tuple(
+        Problem("turned-off", f"the answer needs the rule {name}, which is turned off", span)
+        for name in repairs
+        if name in off
+    )

@@ -1,0 +1,136 @@
+"""The words that the reader listens for. Patterns here are matched against lower-case text."""
+
+from retally.reading.lazy import pattern
+
+# Marking an answer
+
+ANSWER_WORDS = ("answer",)
+CHOICE_WORDS = ("option", "choice", "correct")
+OTHER_ANSWER_WORDS = (
+    "antwort", "respuesta", "resposta", "risposta", "réponse", "antwoord", "jawaban", "cevap",
+    "odpowiedź", "jibu", "svar", "đáp án",
+)  # fmt: skip
+OTHER_SCRIPT_WORDS = (
+    "答案", "答え", "答", "正解", "解答", "回答", "故选", "应选", "选择", "選擇", "选项", "選項", "选",
+    "정답", "답", "ответ", "відповідь", "απάντηση", "उत्तर", "উত্তর", "الإجابة", "الجواب", "پاسخ",
+    "תשובה", "คำตอบ",
+)  # fmt: skip
+LABEL_WORDS = ("grade", "verdict", "result", "solution", "label", "rating", "score", "prediction")
+"""They mark an answer only at the head of a line, before a colon."""
+
+_MARKUP = r"""[*_"'}\] \t]{0,6}"""
+_ADVERB = r"(?:\w+ly|therefore|thus|then|still|also|indeed|just)"
+_IS = r"(?:is|are|was|(?:would|should|must|will|has to|seems to|appears to) be|remains|becomes)"
+_OTHER_IS = (
+    r"(?:ist|lautet|wäre|es|sería|é|è|est|serait|is|adalah|ni|är|er|là|to|είναι|هي|هو|היא"
+    r"|это|будет)"
+)
+LINK = pattern(
+    rf"(?:s|\(s\))?(?:(?P<colon>{_MARKUP}(?:\([^()\n]{{1,30}}\){_MARKUP})?(?::|=|->|→|[-–—] )"
+    rf"|{_MARKUP}\r?\n)"
+    rf"|(?: (?:to|for|of|from|among|in|based|that|which|here|choice|option|letter|value)\b"
+    rf"(?:[^.:?!\n]|\.\d){{0,100}}?)??{_MARKUP},? (?:{_ADVERB},? )?{_IS}\b{_MARKUP}:?)"
+)
+"""What joins an English answer word to the answer."""
+OTHER_LINK = pattern(
+    rf"(?:nya| (?:correcta|correta|corretta|correcte|finale?|giusta|đúng|akhir)| yang benar)?"
+    rf"(?:(?P<colon>{_MARKUP}(?::|[-–—] )|{_MARKUP}\r?\n)| {_OTHER_IS}\b{_MARKUP}:?"
+    rf"|{_MARKUP}(?:应该|应当|应|應該|就)?(?:是|为|為|选|は|은|는|คือ)[、,]?{_MARKUP}:?"
+    r"|(?<=[选择擇]))"
+)
+PICKED = pattern(
+    r"(?:\b(?:i|we)(?:['’]d|['’]ll| would| will| should| must)? "
+    r"(?:choose|pick|select|go with|am going with)|\bi['’]m going with"
+    r"|\b(?:correct|right|best|closest) (?:one|statement|response|match|letter) is)\b:?"
+)
+PICK_WORDS = ("choose", "pick", "select", " with", " one is", "statement is", "match is")
+IS_RIGHT = pattern(
+    rf"(?: {_IS}(?: {_ADVERB})? (?:the |our |my )?(?:only |most )?"
+    r"(?:correct|right(?! )|(?:right|best|final|closest|likely|appropriate|accurate) "
+    r"(?:answer|option|choice|one|match|fit)|answer\b)|是?正确(?!吗))"
+)
+"""Follows the answer instead of leading to it."""
+QUALIFIED = pattern(
+    r"\b(?:correct|right|best|final|closest|nearest|appropriate|accurate|suitable|likely|matching"
+    r"|my|our|corresponding)(?: \w+)? \Z"
+)
+"""Makes "option" or "choice" mean the chosen one."""
+FINAL = pattern(r"\bfinal|最终|最終|endgültig|окончательн|итогов|최종")
+LINE_LEAD = pattern(
+    r"(?:[\W\d_]|\\text\w*|\b(?:so|thus|therefore|hence|the|my|our|final|correct|best|right|most"
+    r"|likely|integer|numerical|die|la|a|richtige|правильный)\b|所以|因此|综上|最终|正确|故|我)*+"
+)
+"""All that may stand before the cue on an answer line."""
+FILLER = (
+    rf"{_ADVERB}|most|approximately|about|around|roughly|approx\.|equal to|either|going to be"
+    r"|(?:the |la |die |a |l['’])?(?:option|choice|letter|opción|opção|opzione|alternativa)s?"
+    r"|letra|вариант|选项|選項|约"
+)
+"""May stand between the cue and the answer."""
+
+# Not meaning it
+
+SUPPOSED = pattern(
+    r"\b(?:if|whether|unless|suppose|supposing|maybe|perhaps|otherwise|had|were)\b[^;]*\Z"
+    r"|\b(?:might|may|could|would|often|many|some|people|students) (?:\w+ ){0,2}"
+    r"(?:think|say|assume|believe|guess|argue|conclude|claim|expect)\b[^,;]*\Z"
+    r"|\b(?:wrong|incorrect|tempting|common|naive|intuitive|previous|earlier|initial|original"
+    r"|first|your|student['’]s|given|provided|reference|submitted|expected|no|each|which"
+    r"|whose)[ *]+\Z"
+    r"|\b(?:not|n['’]t) (?:think|believe|say|sure|mean)\b[^,;]*\Z|如果|假设"
+)
+"""Before a cue in its sentence: the answer is supposed, quoted or someone else's."""
+CONDITION = pattern(r"\b(?:if|had|were|unless)\b")
+TEMPLATE = pattern(
+    r"\b(?:format|form|like|e\.g\.|example|such as|(?:end|finish|respond|reply|answer) with)"
+    r"""[:, ]{0,3}["'`“‘(]+(?:the |final )*\Z"""
+)
+PLACEHOLDER = pattern(
+    r"(?:\$?(?:letters?|answer|x+|number|value|option|choice)|(?:your|insert|the) [\w ]{0,30}"
+    r"(?:here|answer|letter|choice)|\.{2,}|…|\?+|_+)[\W_]*\Z"
+)
+NEGATION = pattern(
+    r"\b(?:not|never|neither|nor|cannot|no longer|incorrect|wrong|false|except|eliminat\w+"
+    r"|rules? out|ruled out|exclud\w+|rather than|instead of|unlike)\b|n['’]t\b|不是|错误|不正确|排除"
+)
+UNABLE = pattern(
+    r"(?:cannot|can['’]t|can not|unable to|not able to|(?:not |im)possible to|no way to"
+    r"|difficult to|could not|couldn['’]t) (?:\w+ ){0,2}?(?:determin|answer|calculat|provid|tell"
+    r"|say|identif|work|find|found|comput|solv|give|select|estimat|count|see|know|infer|measur)"
+    r"|(?:not|n['’]t) (?:\w+ ){0,2}?(?:enough|sufficient|information|provided?|given|specified)\b"
+    r"|insufficient|no information|(?:need|require)s? (?:more|additional|further)"
+    r"|(?:please|you) provide|none of the (?:\w+ )?(?:options|choices|answers)"
+    r"|not (?:\w+ ){0,3}(?:the|of) (?:\w+ )?(?:options|choices)|无法(?:确定|判断|计算|得出)"
+)
+
+# Changing one's mind
+
+REOPENING = pattern(
+    r"\b(?:wait|hmm+|hold on|hang on|oops|actually,|alternatively|on second thought|reconsider"
+    r"|re-?(?:check|examin|evaluat|read|think|calculat|comput|visit)\w*|double[- ]check\w*"
+    r"|let(?: me|['’]s| us) (?:just |also )?(?:check|verify|think|confirm|make sure|try|consider|see)"
+    r"|but (?:is|does|what|maybe|perhaps|let|i need|we need|i should)|not sure|one more)(?!\w)"
+    r"|等等|等一下|不对|重新"
+)
+CORRECTION = pattern(
+    r"\b(?:wait|hmm+|hold on|hang on|oops|actually|sorry|apolog|mistake|error|wrong|incorrect"
+    r"|correction|corrected|revis|updated|fixed|instead|second thought|reconsider|scratch that"
+    r"|i mean|no[,.]|however|but\b|re-?(?:check|examin|evaluat|read|think|calculat|comput|do)"
+    r"|double[- ]check|round)|等等|不对|更正|重新|抱歉"
+)
+
+# Concluding
+
+CONCLUSION = pattern(
+    r"\b(?:therefore|thus|hence|so|in conclusion|in summary|consequently|finally|in total|overall"
+    r"|altogether|as a result|daher|also ist|donc|por lo tanto|portanto|quindi|итак|следовательно)\b"
+    r"|所以|因此|综上|故|したがって|よって|따라서|∴"
+)
+PLEASANTRY = pattern(
+    r"hope (?:this|that|it)|let me know|feel free|anything else|other questions|further questions"
+    r"|happy to help|can help you|would you like|do you want|good luck|thanks|thank you"
+)
+RUN_ON = pattern(
+    r"\n[ \t#*\[]{0,6}(?:(?:new |next )?(?:question|problem|exercise)|q|user|human|instruction"
+    r"|frage|pregunta|问题)(?: ?\d{1,3})?[*\]]{0,2} ?:|\nthe following are multiple[- ]choice"
+)

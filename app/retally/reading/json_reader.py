@@ -1,0 +1,166 @@
+"""Decide which of the JSON values in a reply is the answer."""
+
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+from typing import Any
+
+from retally.reading import cues
+from retally.reading.json_fit import Fit
+from retally.reading.json_scan import Piece, Places, scan
+from retally.reading.lazy import pattern
+from retally.reading.plan import Plan
+from retally.reading.result import Cut, Problem, Reading, Status
+from retally.reading.schema import Schema
+from retally.reading.standard import turned_off
+from retally.reading.truncation import MID_SENTENCE, OPEN_JSON, breaks_off
+
+_FENCE_BEFORE = pattern(r"(?:```|~~~)[\w ]{0,12}\s*\Z")
+_FENCE_AFTER = pattern(r"\s*(?:```|~~~)")
+_LINE_START = pattern(r"(?:\A|\n|```\w*)[ \t]*\Z")
+_LINE_END = pattern(r"[ \t\r,]*(?:\n|```|\Z)")
+_LONGEST_HEADING = 80
+
+
+def read_json(
+    text: str,
+    schema: Schema,
+    plan: Plan,
+    metadata: Mapping[str, Any],
+    cut: Cut | None,
+    may_infer: bool,
+) -> Reading | None:
+    """The reading of a reply, or None if it holds no attempt at JSON."""
+    start = max((text.rfind(m) + len(m) for m in plan.json_starts if m in text), default=0)
+    start = len(text) - len(text[start:].lstrip())
+    pieces = list(scan(text, start))
+    fits = [Fit(group, schema, plan, metadata) for group in _groups(text, pieces, schema, plan)]
+    # A citation such as [1], or {} in a line of prose, gives way to anything more deliberate.
+    attempts = [fit for fit in fits if _is_deliberate(text, fit)]
+    attempts = attempts or [fit for fit in fits if fit.valid and not fit.repairs]
+    if not attempts:
+        return None
+    last = attempts[-1]
+    if last.pieces[-1].cut_off:
+        problems = tuple(last.broken[-1:])
+        return Reading(Status.TRUNCATED, span=last.span, problems=problems, cut=cut or OPEN_JSON)
+    chosen, rival, corrected = _choose(text, attempts, plan)
+    if may_infer and text[last.span[1] :].strip("`~ \r\n") and breaks_off(text):
+        cut = MID_SENTENCE
+    if cut and not _survives(text, chosen, cut):
+        return Reading(Status.TRUNCATED, cut=cut)
+    if rival:
+        problem = Problem("conflict", "two different JSON values are given", rival.span)
+        return Reading(Status.AMBIGUOUS, span=chosen.span, problems=(problem,), cut=cut)
+    repairs = (*_wrappers(text, start, chosen), *["correction"] * corrected, *chosen.repairs)
+    problems = turned_off(repairs, plan.off, chosen.span) + chosen.problems(Places(text))
+    if not problems:
+        return Reading(Status.ANSWERED, chosen.value, chosen.span, repairs, cut=cut)
+    status = Status.AMBIGUOUS if problems[0].code == "duplicate" else Status.INVALID
+    return Reading(status, None, chosen.span, repairs, problems, cut=cut)
+
+
+def _groups(text: str, pieces: list[Piece], schema: Schema, plan: Plan) -> Iterator[list[Piece]]:
+    """Each piece alone, except that neighbouring entries of the schema's list go together."""
+    group: list[Piece] = []
+    has_list = schema.is_list or schema.list_key is not None
+    joins = has_list and "object-series" not in plan.off
+    for piece in pieces:
+        if group and not (
+            joins
+            and _is_entry(text, piece, schema)
+            and _is_entry(text, group[-1], schema)
+            and piece.start - group[-1].end <= _LONGEST_HEADING
+            and not _corrects(text, group[-1].end, piece.start)
+        ):
+            yield group
+            group = []
+        group.append(piece)
+    if group:
+        yield group
+
+
+def _is_entry(text: str, piece: Piece, schema: Schema) -> bool:
+    if text[piece.start] != "{":
+        return False
+    if piece.problem:
+        return schema.is_list or f'"{schema.list_key}"' not in text[piece.start : piece.end]
+    keys = piece.value.keys()
+    if not schema.entry_keys:
+        return schema.keys.isdisjoint(keys)
+    return len(keys & schema.entry_keys) > len(keys & schema.keys)
+
+
+def _is_deliberate(text: str, fit: Fit) -> bool:
+    start, end = fit.span
+    if _stands_alone(text, fit) or fit.pieces[-1].cut_off:
+        return True
+    return '"' in text[start:end] or (bool(fit.broken) and text[start] == "{" and end - start > 8)
+
+
+def _stands_alone(text: str, fit: Fit) -> bool:
+    start, end = fit.span
+    return bool(_LINE_START.search(text, max(0, start - 40), start) and _LINE_END.match(text, end))
+
+
+def _choose(text: str, attempts: list[Fit], plan: Plan) -> tuple[Fit, Fit | None, bool]:
+    """The attempt that stands, a rival that the text does not settle, and whether one was redone."""
+    chosen, rival, corrected = attempts[0], None, False
+    for before, fit in pairwise(attempts):
+        redone = _corrects(text, before.span[1], fit.span[0])
+        if not chosen.valid:
+            if fit.valid or redone or _size(fit) >= _size(chosen):
+                chosen = fit
+        elif "correction" in plan.off:
+            break
+        elif redone and (fit.valid or _is_like(fit, chosen)):
+            chosen, rival, corrected = fit, None, corrected or fit.value != chosen.value
+        elif fit.valid and fit.value != chosen.value:
+            rival = fit
+        elif fit.valid:
+            chosen = fit
+    return chosen, rival, corrected
+
+
+def _size(fit: Fit) -> int:
+    return fit.span[1] - fit.span[0]
+
+
+def _is_like(fit: Fit, other: Fit) -> bool:
+    if isinstance(fit.value, dict) and isinstance(other.value, dict):
+        return not fit.value.keys().isdisjoint(other.value)
+    return bool(fit.broken) or type(fit.value) is type(other.value)
+
+
+def _corrects(text: str, start: int, end: int) -> bool:
+    between = text[start:end].lower()
+    return end - start > 4 and bool(cues.CORRECTION.search(between) or "final" in between)
+
+
+def _survives(text: str, fit: Fit, cut: Cut) -> bool:
+    """Whether a complete value still counts though the text was cut after it."""
+    start, end = fit.span
+    is_open_ended = len(fit.pieces) > 1 or (text[end - 1].isdigit() and end == len(text))
+    if is_open_ended or cues.REOPENING.search(text[end:].lower()):
+        return False
+    if not fit.valid and _is_entry_alone(fit):
+        return False
+    return cut.evidence == "inferred" or start < _LONGEST_HEADING or _stands_alone(text, fit)
+
+
+def _is_entry_alone(fit: Fit) -> bool:
+    """An object that lacks what the top needs may be the first of a series."""
+    return any(fault.code in ("required", "type") and not fault.path for fault in fit.faults)
+
+
+def _wrappers(text: str, origin: int, fit: Fit) -> Iterator[str]:
+    start, end = fit.span
+    if origin:
+        yield "json-start"
+    if opening := _FENCE_BEFORE.search(text, max(origin, start - 40), start):
+        closing = _FENCE_AFTER.match(text, end)
+        start, end = opening.start(), closing.end() if closing else end
+        yield "code-fence"
+    if start > origin:
+        yield "prose-before"
+    if end < len(text):
+        yield "prose-after"

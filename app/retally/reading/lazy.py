@@ -1,0 +1,20 @@
+"""Patterns that compile on first use. Compiling them all would triple the time to import."""
+
+import re
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+
+    def pattern(source: str, flags: int = 0) -> re.Pattern[str]: ...
+
+else:
+
+    class pattern:
+        def __init__(self, source: str, flags: int = 0) -> None:
+            self._arguments = source, flags
+
+        def __getattr__(self, name: str) -> Any:
+            # Kept on the instance, so that later calls go straight to the compiled pattern.
+            method = getattr(re.compile(*self._arguments), name)
+            setattr(self, name, method)
+            return method

@@ -1,0 +1,248 @@
+"""The second stage: find each place where the model marks something as its answer."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from retally.reading import cues
+from retally.reading.lazy import pattern
+from retally.reading.page import REACH, Candidate, Page, Rank, Values
+from retally.reading.plan import Plan
+
+_BOX = pattern(r"(?:boxed|fbox)(?: ?\{|(?<=\\boxed) (?=[\w-]))")
+_BRACE = pattern(r"\\.|[{}]")
+_TAG = pattern(
+    r"<(answer|final_answer|final|solution|result)>([^<]{0,400}+(?:<(?!/?\1>)[^<]{0,400}+){0,4})</\1>"
+    r"|<\|begin_of_(box)\|>([^<]{0,400}+)<\|end_of_box\|>|\[(answer)\]([^\[]{0,400}+)\[/answer\]"
+)
+_FIELD = pattern(
+    r"""(?:_letter|_choice)?["']\s{0,9}:\s{0,9}(?:"((?:[^"\\]|\\.){0,400}+)"|'([^'\n]{0,400}+)'"""
+    r"""|(\[[^\[\]]{0,400}+\]|[^\s,}"'][^,}\n]{0,400}+(?=[,}\n])))"""
+)
+_FIELD_KEY = pattern(r"""["'](?:(?:final|correct|my)[_ ]?)?\Z""")
+_HASHES = pattern(r"#### ?(?=[-$]?[\d.][\d,./]*+[ \t]*+(?:\n|\Z)|\(?[a-z]\)?[ \t]*+(?:\n|\Z))")
+_OTHER_SCRIPTS = pattern("|".join(cues.OTHER_SCRIPT_WORDS))
+_GAP = pattern(r"(?:[\s*_:>#`]|\\\[|\$\$|\\\\|-(?=\s)){0,80}+")
+_LONGEST_BOX = 2000
+
+
+def marked(page: Page, values: Values, plan: Plan) -> list[Candidate]:
+    """The answers behind the plainest marks, in the order of the text."""
+    found = list(_after_words(page, values, cues.ANSWER_WORDS, cues.LINK))
+    low = page.low
+    if "box" in low:
+        found += _boxed(page, values)
+    if "</" in low or "<|" in low or "[/" in low:
+        found += _tagged(page, values)
+    if "#" in low:
+        for hashes in _HASHES.finditer(low):
+            found += _behind(page, values, hashes.start(), hashes.end(), Rank.FINAL, ())
+    if not page.text.isascii():
+        for word in _OTHER_SCRIPTS.finditer(low):
+            found += _linked(page, values, word.start(), word.end(), cues.OTHER_LINK)
+    if plan.cues or plan.patterns:
+        found += _amended(page, values, plan)
+    return found
+
+
+def loosely_marked(page: Page, values: Values) -> list[Candidate]:
+    """The answers behind rarer marks, which are worth a search only if the plain ones fail."""
+    low = page.low
+    found = list(_after_words(page, values, cues.OTHER_ANSWER_WORDS, cues.OTHER_LINK))
+    for word in values.words:
+        for start in _places(low, word):
+            if cues.QUALIFIED.search(low, max(0, start - 30), start) or _heads_line(
+                page, start, word
+            ):
+                found += _linked(page, values, start, start + len(word), cues.LINK)
+    for label in _LABEL_LINE.finditer("\n" + low):
+        start, end = label.start(1) - 1, label.end() - 1
+        line = values.stated(page, _skip_gap(page, end), page.line_end(end), enclosed=True)
+        if line and not line.weak and not page.text[line.end : page.line_end(end)].strip(" .*)]\r"):
+            found.append(_placed(line, start, Rank.LINE, ("answer-phrase",), set_apart=True))
+    return found
+
+
+_LABEL_LINE = pattern(
+    rf"\n[ #*]{{0,6}}(?:final )?({'|'.join(cues.LABEL_WORDS)})[* ]{{0,3}}:(?![* ]{{0,3}}\r?\n)"
+)
+
+
+def _heads_line(page: Page, start: int, word: str) -> bool:
+    after = start + len(word)
+    return (
+        ":" in page.low[after : after + 3] and page.low[after] != "s" and _opens_line(page, start)
+    )
+
+
+def _opens_line(page: Page, position: int) -> bool:
+    return bool(cues.LINE_LEAD.fullmatch(page.low, page.line_start(position), position))
+
+
+def _places(text: str, word: str) -> Iterator[int]:
+    position = text.find(word)
+    while position >= 0:
+        yield position
+        position = text.find(word, position + len(word))
+
+
+def _after_words(
+    page: Page, values: Values, words: tuple[str, ...], link: re.Pattern[str]
+) -> Iterator[Candidate]:
+    low = page.low
+    for word in words:
+        if word not in low:
+            continue
+        for start in _places(low, word):
+            end = start + len(word)
+            field = _FIELD.match(low, end)
+            if field and _FIELD_KEY.search(low, max(0, start - 10), start):
+                yield from _in_field(page, values, start, field)
+            else:
+                yield from _linked(page, values, start, end, link)
+
+
+def _linked(
+    page: Page, values: Values, start: int, end: int, link: re.Pattern[str]
+) -> list[Candidate]:
+    """The answer that a link such as ":" or "is" joins to the answer word at `start`."""
+    low = page.low
+    joined = link.match(low, end)
+    if not joined:
+        return []
+    own_line = _opens_line(page, start)
+    if joined["colon"] and joined["colon"].endswith("\n") and not own_line:
+        return []
+    sentence = page.line_start(start) if own_line else page.sentence_start(start)
+    lead = low[sentence:start]
+    if not own_line and not is_meant(lead, joined[0]):
+        return []
+    is_line = joined["colon"] is not None
+    rank = Rank.FINAL if cues.FINAL.search(lead[-24:]) else Rank.LINE if is_line else Rank.PHRASE
+    repairs = () if is_line and link is cues.LINK else ("answer-phrase",)
+    return _behind(page, values, start, joined.end(), rank, repairs, own_line or not sentence)
+
+
+def is_meant(lead: str, link: str = "would") -> bool:
+    """Whether the words before a cue leave what follows it as the model's own answer."""
+    if cues.TEMPLATE.search(lead):
+        return False
+    supposed = cues.SUPPOSED.search(lead)
+    if not supposed:
+        return True
+    # "If we add them, the answer is 7" states; "if it were open, the answer would be A" supposes.
+    rest = supposed[0]
+    if cues.CONDITION.match(rest) and "would" not in link and "," in rest:
+        return True
+    return bool(cues.CONCLUSION.search(rest))
+
+
+def _behind(
+    page: Page,
+    values: Values,
+    origin: int,
+    position: int,
+    rank: Rank,
+    repairs: tuple[str, ...],
+    set_apart: bool = True,
+) -> list[Candidate]:
+    start = _skip_gap(page, position)
+    end = page.line_end(start)
+    if start >= end or cues.PLACEHOLDER.match(page.low[start:end].lstrip("<[({'\"")):
+        return []
+    found = values.stated(page, start, end, enclosed=False)
+    if found is None or _AFTERTHOUGHT.match(page.low, found.end):
+        return []
+    return [_placed(found, origin, rank, repairs, set_apart=set_apart)]
+
+
+_AFTERTHOUGHT = pattern(r"[)*$]{0,3}(?:\?| (?:only )?if (?!we\b|you\b|round))")
+
+
+def _skip_gap(page: Page, position: int) -> int:
+    gap = _GAP.match(page.text, position)
+    return gap.end() if gap else position
+
+
+def _placed(
+    found: Candidate, origin: int, rank: Rank, repairs: tuple[str, ...], *, set_apart: bool
+) -> Candidate:
+    found.origin, found.rank, found.set_apart = origin, rank, set_apart
+    found.repairs = repairs + found.repairs
+    return found
+
+
+def _inside(
+    page: Page, values: Values, outer: tuple[int, int], inner: tuple[int, int], rule: str
+) -> list[Candidate]:
+    """The answer that a box, tag, field or pattern encloses."""
+    content = page.low[inner[0] : inner[1]]
+    start, end = inner[1] - len(content.lstrip()), inner[0] + len(content.rstrip())
+    if start >= end or (len(content) > 1 and cues.PLACEHOLDER.match(content.strip().lstrip("<[("))):
+        return []
+    found = values.stated(page, start, end, enclosed=True)
+    if found is None:
+        return []
+    found.close = outer[1]
+    return [_placed(found, outer[0], Rank.FINAL, (rule,), set_apart=True)]
+
+
+def _boxed(page: Page, values: Values) -> Iterator[Candidate]:
+    text, position = page.text, 0
+    while box := _BOX.search(page.low, position):
+        start = position = box.end()
+        if box[0].endswith(" "):
+            end = position = start + len(text[start : start + REACH].split()[0].rstrip("$.,"))
+        elif (end := closing_brace(text, start)) < 0:
+            position = start + _LONGEST_BOX
+            continue
+        elif _BOX.search(page.low, start, end):
+            continue
+        else:
+            position = end + 1
+        yield from _inside(page, values, (max(0, box.start() - 1), position), (start, end), "boxed")
+
+
+def closing_brace(text: str, position: int) -> int:
+    depth = 1
+    for brace in _BRACE.finditer(text, position, position + _LONGEST_BOX):
+        depth += {"{": 1, "}": -1}.get(brace[0], 0)
+        if not depth:
+            return brace.start()
+    return -1
+
+
+def _tagged(page: Page, values: Values) -> Iterator[Candidate]:
+    for tag in _TAG.finditer(page.low):
+        content = tag.lastindex or 0
+        if "boxed" not in tag[content] and "answer" not in tag[content]:
+            yield from _inside(page, values, tag.span(), tag.span(content), "answer-tag")
+
+
+def _in_field(page: Page, values: Values, start: int, field: re.Match[str]) -> Iterator[Candidate]:
+    """A JSON field. The object around it is often broken by LaTeX, so it is not decoded."""
+    content = field.lastindex or 0
+    if "boxed" in field[content] or field[content].strip() in ("null", "none"):
+        return
+    for found in _inside(page, values, (start, field.end()), field.span(content), "answer-field"):
+        if content == 1 and isinstance(found.value, str):
+            found.value = _ESCAPE.sub(lambda escape: json.loads(f'"{escape[0]}"'), found.value)
+        yield found
+
+
+# A lone backslash before a letter is LaTeX that the model did not escape, as in "\frac".
+_ESCAPE = pattern(r'\\[\\"/]|(?:\\u[0-9a-fA-F]{4})+')
+
+
+def _amended(page: Page, values: Values, plan: Plan) -> Iterator[Candidate]:
+    for cue in plan.cues:
+        for found in cue.finditer(page.raw):
+            own_line = _opens_line(page, found.start())
+            yield from _behind(
+                page, values, found.start(), found.end(), Rank.FINAL, ("answer-cue",), own_line
+            )
+    for compiled in plan.patterns:
+        # RE2 takes no lone surrogates; "?" keeps every place where it was.
+        for found in compiled.finditer(page.raw.encode(errors="replace").decode()):
+            if found.start(1) >= 0:
+                yield from _inside(page, values, found.span(), found.span(1), "answer-pattern")

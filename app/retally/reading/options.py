@@ -1,0 +1,110 @@
+"""A question's options, and the ways in which a text can name one."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import cached_property, lru_cache
+
+from retally.errors import InputError
+from retally.reading.lazy import pattern
+from retally.reading.page import narrow
+
+_MARKUP = pattern(r"\\(?:text\w*|math\w+|left|right|[,;! ()\[\]])|[\s*_`$\"'“”‘’{}\\]+")
+_DEGREES = pattern(r"\^?\{?\\circ\}?|\*?\\degree| degrees?\b|度")
+_POINT_ZERO = pattern(r"(?<=\d)\.0+(?!\d)")
+_ARTICLE = pattern(r"(?:the|an?) (?=\w\w)")
+_ALPHABET = tuple("ABCDEFGHIJKLMNOPQRSTUVWXYZ")
+
+
+def plain(text: str) -> str:
+    """Lower-case option text without the markup and spacing that vary from telling to telling."""
+    text = text.strip()
+    if article := _ARTICLE.match(text):
+        text = text[article.end() :]
+    if "circ" in text or "degree" in text or "度" in text:
+        text = _DEGREES.sub("°", text)
+    if ".0" in text:
+        text = _POINT_ZERO.sub("", text)
+    return _MARKUP.sub("", text).strip(".,;:。!").removeprefix("(").removesuffix(")")
+
+
+class Labels:
+    """What depends on the labels alone, and so is shared by most questions of a task."""
+
+    def __init__(self, labels: tuple[str, ...]) -> None:
+        self.all = labels
+        self.are_letters = all(len(label) == 1 and label.isalpha() for label in labels)
+        self.are_words = any(len(label) > 1 and not label.isdigit() for label in labels)
+        self._by_case = {narrow(label).lower(): label for label in labels}
+        self._by_case |= {narrow(label): label for label in labels}
+        spellings = sorted({narrow(label).lower() for label in labels}, key=len, reverse=True)
+        # Any letter or number reads as a label, so that one outside the options can be reported.
+        others = ["[a-z]"] if self.are_letters else [] if self.are_words else [r"\d{1,3}"]
+        self.token = re.compile(
+            f"(?:{'|'.join([*map(re.escape, spellings), *others])})"
+            r"(?![a-zà-ɏ\d]|['’_-][a-z\d]|[.,/]\d|\.[a-z]\.)"
+        )
+
+    def named(self, written: str) -> str | None:
+        return self._by_case.get(written) or self._by_case.get(written.lower())
+
+
+@lru_cache(maxsize=256)
+def _labels(labels: tuple[object, ...]) -> Labels:
+    names = tuple(str(label) for label in labels)
+    if not all(name.strip() for name in names):
+        raise InputError("`choices` has an empty label. Give each option a label, such as A or 1.")
+    return Labels(names)
+
+
+class Options:
+    def __init__(self, choices: Sequence[str] | Mapping[str, str] | None) -> None:
+        self.labels = _labels(tuple(choices or _ALPHABET))
+        self._choices = choices
+
+    @cached_property
+    def texts(self) -> dict[str, str]:
+        """Label to lower-case text, for the options that have any."""
+        if not isinstance(self._choices, Mapping):
+            return {}
+        written = {str(label): str(text or "").strip() for label, text in self._choices.items()}
+        return {label: narrow(text).lower() for label, text in written.items() if text}
+
+    @cached_property
+    def plains(self) -> dict[str, str]:
+        return {label: plain(text) for label, text in self.texts.items()}
+
+    def with_text(self, written: str) -> list[str]:
+        """The options whose whole text this is."""
+        if not self.texts or not (wanted := plain(written)):
+            return []
+        return [label for label, text in self.plains.items() if text == wanted]
+
+    def opens_with_own_text(self, label: str, written: str) -> bool:
+        own = plain(self.texts.get(label, ""))
+        given = plain(written) if own else ""
+        return bool(own) and given.startswith(own) and not given[len(own) :][:1].isdigit()
+
+    def mentions(self, low: str, start: int, end: int) -> list[tuple[int, int, str]]:
+        """Where option texts stand as whole words. One inside a longer one does not count."""
+        found = []
+        for label, text in self.texts.items():
+            text = text.rstrip(".")
+            for spelling in {text, text.replace("°", " degrees"), text.removesuffix("°")}:
+                place = low.find(spelling, start, end) if spelling else -1
+                while place >= 0:
+                    stop = place + len(spelling)
+                    if not _JOINED_BEFORE.match(low, place) and not _JOINED_AFTER.match(low, stop):
+                        found.append((place, stop, label))
+                    place = low.find(spelling, stop, end)
+        found.sort(key=lambda mention: (mention[0], -mention[1]))
+        outermost: list[tuple[int, int, str]] = []
+        for mention in found:
+            if not outermost or mention[1] > outermost[-1][1] or mention[:2] == outermost[-1][:2]:
+                outermost.append(mention)
+        return outermost
+
+
+_JOINED_BEFORE = pattern(r"(?<=[a-z\d√^/{_-])|(?<=\d[.,])")
+_JOINED_AFTER = pattern(
+    r"(?<=\d)(?:\d|[.,/](?!0\b)\d|[a-z√π^]| ?\\(?:sqrt|pi))|(?<=[a-z])(?!e?s\b|d\b)[a-z\d]"
+)

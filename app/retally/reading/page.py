@@ -1,0 +1,114 @@
+"""A reply made ready for searching, and the answers that are found on it."""
+
+from enum import IntEnum
+from typing import Any, Protocol
+
+from msgspec import Struct
+
+from retally.reading.lazy import pattern
+from retally.reading.result import Problem, Span, Status
+
+# One character for one, so that places on the page are places in the reply.
+_NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x3000: 0x20}
+_WIDE = pattern("[\uff01-\uff5e\u3000]")
+_SENTENCE_END = pattern(
+    r"""[.!?](?<!\b[A-Z]\.[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|Mt|vs|Jr)\.)(?<!\b(?:Mrs|e\.g|i\.e)\.)"""
+    r"""(?<!approx\.)[*"'”)]{0,3}(?=\s|\Z)|[\n。]"""
+)
+
+REACH = 400
+"""How far the reader looks from any one place. It keeps the time linear in the text."""
+
+
+class Page:
+    __slots__ = ("low", "raw", "text")
+
+    def __init__(self, raw: str) -> None:
+        self.raw = raw
+        self.text = narrow(raw)
+        # İ is the one letter whose lower case is longer.
+        self.low = self.text.replace("İ", "I").lower()
+
+    def line_start(self, position: int) -> int:
+        floor = max(0, position - REACH)
+        return max(floor, self.text.rfind("\n", floor, position) + 1)
+
+    def line_end(self, position: int) -> int:
+        end = self.text.find("\n", position, position + REACH)
+        return end if end >= 0 else min(len(self.text), position + REACH)
+
+    def sentence_start(self, position: int) -> int:
+        start, text = self.line_start(position), self.text
+        for stop in (". ", "? ", "! ", "。"):
+            if (found := text.rfind(stop, start, position)) >= 0:
+                start = found + len(stop)
+        return start
+
+    def sentence_end(self, position: int, limit: int) -> int:
+        """Where the sentence ends, before its full stop."""
+        limit = min(limit, position + REACH)
+        found = _SENTENCE_END.search(self.text, position, limit + 1)
+        return min(limit, found.start()) if found else limit
+
+    def sentences(self, start: int, end: int) -> list[Span]:
+        """Each sentence with its full stop."""
+        spans = []
+        for found in _SENTENCE_END.finditer(self.text, start, end):
+            if found.start() > start:
+                spans.append((start, found.end()))
+            start = found.end()
+        return [*spans, (start, end)] if start < end else spans
+
+
+def narrow(text: str) -> str:
+    return text.translate(_NARROW) if not text.isascii() and _WIDE.search(text) else text
+
+
+class Rank(IntEnum):
+    """How plainly the model marked an answer."""
+
+    UNMARKED = 0
+    PHRASE = 1
+    LINE = 2
+    FINAL = 3
+
+
+class Candidate(Struct, gc=False):
+    """Something that the model put forward as its answer."""
+
+    value: Any
+    start: int
+    end: int
+    repairs: tuple[str, ...] = ()
+    status: Status = Status.ANSWERED
+    problem: Problem | None = None
+    weak: bool = False
+    """It fits the task badly, and gives way to any answer that does fit."""
+    rank: Rank = Rank.UNMARKED
+    origin: int = -1
+    """Where its cue, box or tag begins."""
+    close: int = -1
+    """Where its box or tag ends."""
+    set_apart: bool = False
+    """It opens the reply, is boxed, or has a line of its own."""
+
+
+def faulty(status: Status, code: str, message: str, span: Span, *, weak: bool = False) -> Candidate:
+    return Candidate(None, *span, status=status, problem=Problem(code, message, span), weak=weak)
+
+
+def hedged(span: Span) -> Candidate:
+    return faulty(Status.AMBIGUOUS, "hedged", "more than one answer is given", span)
+
+
+class Values(Protocol):
+    """What an answer looks like in one kind of task."""
+
+    words: tuple[str, ...]
+    """Further nouns that can mark an answer of this kind."""
+
+    def stated(self, page: Page, start: int, end: int, *, enclosed: bool) -> Candidate | None:
+        """The answer that begins at `start`. If `enclosed`, a box or tag ends it at `end`."""
+
+    def unmarked(self, page: Page) -> Candidate | None:
+        """The answer of a reply that marks none."""

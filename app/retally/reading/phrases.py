@@ -1,0 +1,227 @@
+"""Answers that are kept as the model wrote them: the kinds `math` and `text`."""
+
+from retally.reading import cues
+from retally.reading.conclusion import telling_sentences
+from retally.reading.lazy import pattern
+from retally.reading.marks import closing_brace
+from retally.reading.page import REACH, Candidate, Page, hedged
+from retally.reading.quantities import number_in
+
+_PAIRS = (
+    ("**", "**"), ("__", "__"), ("*", "*"), ("`", "`"), ('"', '"'), ("'", "'"), ("“", "”"),
+    ("‘", "’"), ("«", "»"), ("「", "」"), ("$$", "$$"), ("$", "$"), ("\\\\(", "\\\\)"), ("\\(", "\\)"),
+    ("\\[", "\\]"),
+)  # fmt: skip
+_COMMAND = pattern(r"\\{1,2}(?:text|textbf|mathrm|mathbf|boxed)\{")
+_INITIALS = pattern(r"\b\w\.\w\.\Z")
+_FORMULA = pattern(
+    r"\$\$([^$]{1,400})\$\$|\$([^$]{1,400})\$(?!\d)|\\\((.{1,400}?)\\\)|\\\[(.{1,400}?)\\\]"
+)
+_PROSE = pattern(
+    r"(?<![\\a-z{])(?!sqrt|sin|cos|tan|log|exp|inf|and|mod|arc)[a-z]{3,}|[\u0400-\u04ff\u3040-\u9fff]"
+)
+_TEXT_COMMAND = pattern(r"\\(?:text\w*|mathrm|begin|end)\{[^{}]*\}")
+_REASON = pattern(
+    r",? (?:because|since|which|as it|as this)\b|, (?:as|so|and|but|where)\b| [-–—] (?=[a-z]{2})"
+)
+_FILLER = pattern(
+    r"(?:(?:therefore|thus|simply|clearly|approximately|about|probably|equal to),? )*+"
+)
+_EITHER = pattern(r"either\b.* or ")
+_BOLD = pattern(r"\*\*([^*\n]{1,100})\*\*(?!:)(?<!:\*\*)")
+_SHORT_ANSWER = 8
+"""Words. A longer line is a sentence about the answer."""
+
+
+def unwrapped(page: Page, start: int, end: int) -> Candidate | None:
+    """The text without the quotes, emphasis, delimiters and full stop around it."""
+    text, span = page.raw, None
+    for _ in range(12):
+        if span == (start, end):
+            break
+        span, inner = (start, end), text[start:end]
+        start += len(inner) - len(inner.lstrip())
+        inner = inner.strip()
+        if not _INITIALS.search(inner[-5:]):
+            inner = inner.removesuffix(".").removesuffix("。")
+        end = start + len(inner)
+        for opening, closing in _PAIRS:
+            core = inner[len(opening) : -len(closing)]
+            if (
+                core
+                and inner.startswith(opening)
+                and inner.endswith(closing)
+                and closing not in core
+            ):
+                start, end = start + len(opening), end - len(closing)
+                break
+        else:
+            command = _COMMAND.match(text, start, end)
+            if command and closing_brace(text, command.end()) == end - 1:
+                start, end = command.end(), end - 1
+            elif inner.endswith("**") and inner.count("**") == 1:
+                end -= 2
+    return Candidate(text[start:end], start, end) if start < end else None
+
+
+def _statement(page: Page, start: int, end: int) -> tuple[int, int] | None:
+    """The words after a cue, up to where the sentence ends or turns to giving reasons."""
+    low = page.low
+    filler = _FILLER.match(low, start, end)
+    start = filler.end() if filler else start
+    stop = page.sentence_end(start, end)
+    # The full stop of an initial, as in "John F. Kennedy", ends nothing.
+    while stop < end and _INITIAL.match(page.text, max(0, stop - 2)) and stop - start > 1:
+        stop = page.sentence_end(stop + 1, end)
+    closers = _CLOSERS.match(low, stop, end)
+    stop = closers.end() if closers else stop
+    if (
+        low.startswith("not ", start)
+        or cues.UNABLE.search(low, start, stop)
+        or "boxed" in low[start:stop]
+    ):
+        return None
+    if page.text[max(0, start - 2) : start] == "**" and start < (
+        bold := low.find("**", start, stop)
+    ):
+        return start, bold
+    reason = _REASON.search(low, start, stop)
+    return start, reason.start() if reason else stop
+
+
+_INITIAL = pattern(r"[ .][A-Z]\. [A-Z]")
+_CLOSERS = pattern(r"""[.!]?[*"'”)]+""")
+
+
+class Texts:
+    words: tuple[str, ...] = ()
+
+    def stated(self, page: Page, start: int, end: int, *, enclosed: bool) -> Candidate | None:
+        span = (start, end) if enclosed else _statement(page, start, end)
+        if span is None or page.low[span[1] - 1] == ":":
+            return None
+        return hedged(span) if _EITHER.match(page.low, *span) else unwrapped(page, *span)
+
+    def unmarked(self, page: Page) -> Candidate | None:
+        low, size = page.low, len(page.low)
+        first, last = (0, page.line_end(0)), (page.line_start(size), size)
+        if cues.UNABLE.search(low, *first) and len(low[: first[1]].split()) > 4:
+            return None
+        if first == last and len(page.sentences(0, size)) == 1 and not _BOLD.search(low):
+            return None if low.endswith(":") else _alone(unwrapped(page, 0, size))
+        for start, end in (first, last):
+            line = low[start:end].strip()
+            is_answer = not line.rstrip("*").endswith((":", "?")) and not line.startswith(
+                ("#", "- ", "* ", "`")
+            )
+            if (
+                is_answer
+                and len(line.split()) <= _SHORT_ANSWER
+                and _is_fragment(line, end - start == size)
+            ):
+                return _alone(unwrapped(page, start, end))
+        for start, end in telling_sentences(page):
+            if len(bold := list(_BOLD.finditer(low, start, end))) == 1:
+                return _unmarked(unwrapped(page, *bold[0].span(1)))
+        return unwrapped(page, 0, size) if first == last and size < REACH else None
+
+
+_SENTENCE_WORD = pattern(
+    r"\b(?:is|are|was|were|i|we|let|sure|okay|certainly|here|hope|you)\b|\A\d+[.)] "
+)
+
+
+def _is_fragment(line: str, is_whole: bool) -> bool:
+    has_bold_part = "**" in line and not line.startswith("**")
+    return not has_bold_part and (is_whole or not _SENTENCE_WORD.search(line))
+
+
+def _alone(found: Candidate | None) -> Candidate | None:
+    """A line by itself. Only a line break after it shows that a cut has not shortened it."""
+    if found:
+        found.set_apart = found.start < 4
+    return found
+
+
+def _unmarked(found: Candidate | None) -> Candidate | None:
+    if found:
+        found.repairs = ("missing-marker", *found.repairs)
+    return found
+
+
+class Formulas:
+    words: tuple[str, ...] = ("result",)
+
+    def stated(self, page: Page, start: int, end: int, *, enclosed: bool) -> Candidate | None:
+        if enclosed:
+            return unwrapped(page, start, end)
+        span = _statement(page, start, end)
+        if span is None:
+            return None
+        if _EITHER.match(page.low, *span):
+            return hedged(span)
+        if _is_formula(page.low[span[0] : span[1]]):
+            return _formula(page, *span)
+        found = _formula_in(page, *span)
+        if found and found.start - span[0] > 3:
+            found.weak = len(page.low) - span[1] > 3
+        return found
+
+    def unmarked(self, page: Page) -> Candidate | None:
+        low = page.low
+        end = (
+            len(low.removesuffix("\\]").removesuffix("$$").rstrip())
+            if "\n" in low[-4:]
+            else len(low)
+        )
+        start = page.line_start(end)
+        if _is_formula(low[start:end]) and not low.startswith(("- ", "* ", "\\end"), start):
+            found = _formula(page, start, end)
+            return _unmarked(found) if start else _alone(found)
+        for start, end in telling_sentences(page):
+            if found := _formula_in(page, start, end):
+                return _unmarked(found)
+        return None
+
+
+def _is_formula(low: str) -> bool:
+    return any(map(str.isalnum, low)) and not _PROSE.search(_TEXT_COMMAND.sub("", low))
+
+
+def _formula(page: Page, start: int, end: int) -> Candidate | None:
+    """A formula; of a chain of equalities, the last side."""
+    found = unwrapped(page, start, end)
+    if found and found.value.count("=") > 1 and not _SEVERAL.search(found.value):
+        return unwrapped(page, page.raw.rindex("=", found.start, found.end) + 1, found.end)
+    return found
+
+
+_SEVERAL = pattern(r"[,;]|\b(?:and|or)\b")
+_STATES = pattern(
+    r"(?:\b(?:is|are|be|equals|get|obtain|have|gives|to|so|thus|therefore|hence),?|[:=])[ *]*\Z"
+)
+
+
+def _formula_in(page: Page, start: int, end: int) -> Candidate | None:
+    """The formula or number that a sentence states."""
+    low = page.low
+    formulas = list(_FORMULA.finditer(low, start, end))
+    stated = [
+        f
+        for f in formulas
+        if f.start() == start or _STATES.search(low, max(start, f.start() - 16), f.start())
+    ]
+    if stated and not any(map(str.isdigit, low[formulas[-1].end() : end])):
+        last = stated[-1]
+        if last is not formulas[-1] and _LISTS.match(low, last.end()):
+            return Candidate(
+                page.raw[last.start() : formulas[-1].end()], last.start(), formulas[-1].end()
+            )
+        return _formula(page, *last.span(last.lastindex or 0))
+    found = number_in(page, start, end)
+    if found and any(formula.start() < found.start < formula.end() for formula in formulas):
+        return None
+    return found
+
+
+_LISTS = pattern(r",? (?:and |or )?(?:\$|\\\()")

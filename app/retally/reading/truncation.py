@@ -1,0 +1,121 @@
+"""Evidence that a text was cut, and signs that it had stopped making sense."""
+
+import re
+
+from retally.reading.cues import PLEASANTRY
+from retally.reading.finish import Finish
+from retally.reading.lazy import pattern
+from retally.reading.result import Cut
+
+OPEN_REASONING = Cut("inferred", "the reasoning is never closed")
+OPEN_JSON = Cut("inferred", "the JSON is never closed")
+MID_SENTENCE = Cut("inferred", "the text ends in mid-sentence")
+LOOP = Cut("inferred", "the text ends in a loop")
+
+_STOPS = ".!?。！？…।؟۔．"
+_CLOSERS = "*_\"'”’»)）]」』$` "
+_DANGLING = pattern(
+    r"(?:[,:;，：、(\[{=+×÷/^\\–—]|\s[-*<>\"“']|\\(?:frac|sqrt|text|times|cdot|boxed|left|right)"
+    r"|(?<![\w'’-])(?:[Tt]he|an?|of|to|and|or|[Bb]ut|is|are|was|were|be|with|for|by|from|than|as"
+    r"|that|which|because|since|[Ii]f|[Ww]e|[Ss]o|[Ll]et|in|at|its|their|has|have|would|will"
+    r"|must|should|can|then|Wait|However|Therefore))\Z"
+)
+_SENTENCE_BREAK = pattern(r"[^\W\d][\w)][.!?] +[A-Z]|[。！？]")
+_PROSE_END = pattern(r"(?:[^\W\d_]{2}[,;]? [\w'’-]+|[\u3040-\u9fff]{4})\Z")
+_LIST_ITEM = pattern(r"\s*(?:[-*•]|\d+[.)])\s")
+_UNPUNCTUATED_SCRIPT = pattern("[\u0e00-\u0eff]")
+_FENCE = pattern(r"^[ \t]*```", re.MULTILINE)
+
+_SHORT = 300
+"""A reply shorter than this that lacks a full stop is more often terse than cut."""
+
+
+def recorded_cut(
+    text: str, finish: Finish | None, reason: str | None, tokens: int | None, cap: int | None
+) -> Cut | None:
+    if finish == "length":
+        return Cut("recorded", f"the finish reason is {reason}")
+    if tokens is None or not cap or tokens < cap or cap < 0:
+        return None
+    # A reply may end on its last token, and some servers ignore the cap that they were sent.
+    if (finish is None and tokens == cap) or not text or stops_short(text):
+        return Cut("recorded", f"{tokens:,} output tokens reached the cap of {cap:,}")
+    return None
+
+
+def dangles(text: str) -> bool:
+    """Whether the text ends on a word or sign that cannot end a sentence."""
+    return bool(_DANGLING.search(text, max(0, len(text) - 12)))
+
+
+def stops_short(text: str) -> bool:
+    """Whether a text that was meant to lead to an answer ends without closing its sentence."""
+    if text[-1] in _STOPS:
+        return False
+    if dangles(text):
+        return True
+    end = text[-40:].rstrip(_CLOSERS)
+    if not end or end[-1] in _STOPS or text.endswith(("```", "\\]", "$$", ">")):
+        return False
+    if len(text) < _SHORT:
+        return breaks_off(text) and not text[-1].isdigit()
+    return not _is_sign_off(text)
+
+
+def breaks_off(text: str) -> bool:
+    """The stricter test, for any text: lists, code, verse and letters need no last full stop."""
+    if "```" in text and len(_FENCE.findall(text)) % 2 and not text.endswith("```"):
+        return True
+    if text[-1] in _STOPS + ";" or _is_sign_off(text):
+        return False
+    if dangles(text):
+        return " " in text
+    if not _PROSE_END.search(text, max(0, len(text) - 40)):
+        return False
+    before, _, line = text[-2000:].rpartition("\n")
+    if _SENTENCE_BREAK.search(line):
+        return True
+    if line.startswith(("  ", "\t", "#")) and not _LIST_ITEM.match(line):
+        return False
+    punctuated = before.rstrip().endswith(tuple(_STOPS))
+    return (punctuated and len(line.split()) > 5) or (len(line) > 200 and " " in line)
+
+
+def _is_sign_off(text: str) -> bool:
+    last = text[-1]
+    is_emoji = last >= "\U0001f000" or "\u2600" <= last <= "\u27bf" or last == "\ufe0f"
+    if is_emoji or _UNPUNCTUATED_SCRIPT.match(last):
+        return True
+    return bool(PLEASANTRY.search(text[-60:].lower().rpartition(". ")[2])) and not dangles(text)
+
+
+_PROBE = 24
+_LONGEST_LOOP = 3000
+_LEAST_REPEATS = 4
+_LEAST_LOOPED = 120
+
+
+def loop_of(text: str) -> str | None:
+    """What the text repeats, if it ends by saying one thing over and over."""
+    size = len(text)
+    if size < _LEAST_LOOPED:
+        return None
+    probe, floor = text[-_PROBE:], max(0, size - _LONGEST_LOOP)
+    found = size - _PROBE
+    # The probe may occur more than once in each turn of the loop.
+    for _ in range(6):
+        if (found := text.rfind(probe, floor, found + _PROBE - 1)) < 0:
+            break
+        period = size - _PROBE - found
+        looped = max(period * _LEAST_REPEATS, _LEAST_LOOPED)
+        if looped <= size and text[-looped:-period] == text[period - looped :]:
+            return "one character repeats" if period == 1 else "a passage repeats in a loop"
+    return None
+
+
+def junk_of(text: str) -> str | None:
+    if ("\ufffd" in text or "\0" in text) and (
+        text.count("\ufffd") + text.count("\0") > max(3, len(text) // 4)
+    ):
+        return "much of the text is unreadable characters"
+    return None
