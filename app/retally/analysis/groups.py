@@ -73,7 +73,7 @@ def group_leftovers(
         members = np.flatnonzero(alike[centre] & free)
         free[members] = False
         company -= alike[members].sum(axis=0)
-        picked = tuple(sorted(positions[member] for member in members))
+        picked = tuple(sorted(positions[member] for member in members.tolist()))
         examples = tuple(dict.fromkeys([positions[centre], *picked]))[:EXAMPLES]
         key = group_key(f"{Status.NO_ANSWER}:{endings[centre]}")
         label = f"ends like {quote(endings[centre][-80:])}"

@@ -6,11 +6,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from retally.analysis import signs
-from retally.analysis.candidates import READABLE
 from retally.analysis.columns import Array, Mask
 from retally.analysis.counted import CellView, CountedRun
 from retally.analysis.groups import group_key, group_label
 from retally.analysis.selection import Selection
+from retally.analysis.suggestions import fixable
 from retally.analysis.tally import CODES, NO_READING
 from retally.errors import InputError
 
@@ -29,7 +29,7 @@ def _wrong(view: CellView) -> Mask:
 
 
 def _fixable(view: CellView) -> Mask:
-    return view.tally.candidates.having(READABLE)
+    return fixable(view.tally)
 
 
 def _marked_wrong(view: CellView) -> Mask:
@@ -69,16 +69,6 @@ def _failed(view: CellView) -> Mask:
     return failed & ~_cut_short(view)
 
 
-def _duplicate(view: CellView) -> Mask:
-    tally = view.tally
-    twice = np.zeros(view.n, np.bool_)
-    if tally.has_repeats:
-        keys = tally.item_index.astype(np.int64) << 31 | tally.repeat
-        _, index, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-        twice = sizes[index] > 1
-    return twice
-
-
 _TESTS: dict[str, tuple[str, Callable[[CellView], Mask]]] = {
     "right": ("right", _right),
     "wrong": ("answered wrongly", _wrong),
@@ -103,7 +93,7 @@ _TESTS: dict[str, tuple[str, Callable[[CellView], Mask]]] = {
     "stop-string": ("cut by a stop string", lambda v: v.tally.having(signs.STOP_STRING)),
     "degenerate": ("loops or junk", lambda v: v.tally.having(signs.DEGENERATE)),
     "failed": ("failed or empty", _failed),
-    "duplicate": ("duplicate", _duplicate),
+    "duplicate": ("duplicate", lambda v: v.tally.duplicates),
 }
 
 MARKS = {name: label for name, (label, _) in _TESTS.items()}

@@ -188,6 +188,13 @@ class Tally:
         """For each output, its place in `items`."""
         return np.unique(self.item, return_inverse=True)[1].astype(np.int32)
 
+    @cached_property
+    def duplicates(self) -> Mask:
+        """The outputs that share their item and repeat with another."""
+        keys = self.item + self.repeat
+        ordered = np.sort(keys)
+        return np.isin(keys, ordered[1:][ordered[1:] == ordered[:-1]])
+
     @property
     def has_repeats(self) -> bool:
         return len(self.items) < len(self)

@@ -157,7 +157,5 @@ def uneven_loss(case: Case) -> None:
         Selection(mark=("unanswered",)),
         # The reported score is not made worse by this; only the tempting answered-only one is.
         stake / 2,
-        at_most(
-            severity_of(stake / 2, case.n), "high" if case.view.missing.mean() > 0.2 else "medium"
-        ),
+        at_most(severity_of(stake / 2, case.n), "medium"),
     )
