@@ -64,6 +64,14 @@ def test_a_field_that_names_each_item_is_no_slice_however_it_is_batched():
         assert joined.to_bytes() == tally_of(outputs).to_bytes()
 
 
+def test_rare_causes_are_folded_and_no_output_is_dropped():
+    errors = ["overloaded"] * 5 + [f"no route {at // 100} {at % 100}" for at in range(2500)]
+    outputs = [Output(item="q", error=error) for error in errors]
+    counts = Tally.join([tally_of(outputs[:9]), tally_of(outputs[9:])]).causes.counts()
+    assert (counts["error:overloaded"], counts["error:other, rarer causes"]) == (5, 501)
+    assert sum(counts.values()) == len(outputs)
+
+
 def test_a_newer_or_damaged_tally_is_refused_with_the_cure():
     blob = tally_of([Output(item="1")]).to_bytes()
     with pytest.raises(InputError, match="Upgrade Retally"):

@@ -46,6 +46,17 @@ class Tags:
         codes = [merged.codes[at:][part.codes] for at, part in zip(starts, parts, strict=False)]
         return cls(np.concatenate(codes), merged.sets)
 
+    def folded(self, most: int, fold: Callable[[str], str]) -> "Tags":
+        """With all but the `most` commonest names replaced, to keep the list of sets short."""
+        if len(self.sets) <= most:
+            return self
+        kept = set(list(self.counts())[:most])
+        merged = Tags.of(
+            tuple(sorted({name if name in kept else fold(name) for name in names}))
+            for names in self.sets
+        )
+        return Tags(merged.codes[self.codes], merged.sets)
+
     def where(self, test: Callable[[tuple[str, ...]], bool]) -> Mask:
         passing = [test(names) for names in self.sets]
         if passing.count(True) == 1:

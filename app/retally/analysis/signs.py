@@ -118,6 +118,10 @@ def causes_of(output: Output, reading: Reading, signs: int) -> tuple[str, ...]:
     return tuple(f"{status}:{label}" for label in labels)
 
 
+def rare_cause(cause: str) -> str:
+    return f"{cause.partition(':')[0]}:other, rarer causes"
+
+
 def verdict_bits(verdict: Verdict | None, comparison: Comparison | None) -> int:
     bits = _CHANGES[comparison.change] if comparison else 0
     if verdict is None:

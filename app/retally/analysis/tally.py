@@ -9,7 +9,7 @@ import numpy as np
 
 from retally.analysis.candidates import Candidates
 from retally.analysis.columns import Array, Key, Mask, Tags, pack, unpack
-from retally.analysis.signs import causes_of, reasoning_length, signs_of, verdict_bits
+from retally.analysis.signs import causes_of, rare_cause, reasoning_length, signs_of, verdict_bits
 from retally.contracts import Assessment, Contract
 from retally.outputs import Output, Run, fingerprint, to_bytes
 from retally.reading import Reading, RuleSet, Status
@@ -32,6 +32,7 @@ NO_READING = len(STATUSES)
 UNKNOWN = -1
 MAX_SLICE_VALUES = 1000
 """A field with more values names items rather than slices, and is left out."""
+MAX_CAUSES = 2000
 
 _LARGEST = 2**31 - 1
 
@@ -136,10 +137,11 @@ class Tally:
             key: Tags.join([tally._tags.get(key) or Tags.blank(len(tally)) for tally in tallies])
             for key in {key for tally in tallies for key in tally._tags}
         }
+        tags["causes",] = tags["causes",].folded(MAX_CAUSES, rare_cause)
+        tags["junk",] = tags["junk",].folded(MAX_CAUSES, lambda _: "other junk")
         return cls(numbers, tags, [field for tally in tallies for field in tally._wide_fields])
 
     def to_bytes(self) -> bytes:
-        """The same bytes for the same outputs, however they were split into batches."""
         numbers = {key: self._numbers[key] for key in sorted(self._numbers)}
         tags = {key: self._tags[key] for key in sorted(self._tags)}
         return pack(numbers, tags, {"wide_fields": self._wide_fields})
