@@ -3,56 +3,79 @@
 from collections.abc import Iterator
 
 from retally.reading import cues
-from retally.reading.lazy import pattern
+from retally.reading.lazy import pattern, skip
 from retally.reading.page import REACH, Page
 from retally.reading.result import Span
 
-_NO_CONTENT = pattern(r"[\W_]*+(?:(?:sure|okay|ok|certainly|of course|\d{1,2}(?=\.\Z))[\W_]*+)?\Z")
+_NO_CONTENT = pattern(
+    r"[\W_]*+(?:(?:sure|okay|ok|certainly|of course|\d{1,2}(?=\.\Z))[\W_]*+)?\Z"
+    r"|\W*+(?:yes, )?i (?:see|can) [a-z ]{0,30}[.!]\Z|[^|]*\|[^|]*\d[^|]*\Z"
+)
 _PLAN = pattern(
     r"\W*+(?:to (?:find|solve|determine|calculate|answer|compute)|let(?:['’]s| me| us)|first\b"
     r"|step \d|we (?:need|are given|have|know|can|will|refer)|i (?:need|will|['’]ll)|given\b"
-    r"|the (?:question|problem|user)|here(?:['’]s| is| are) (?:how|the steps)|please\b)"
+    r"|the (?:question|problem|user)|here(?:['’]s| is| are) (?:how|the steps)|please\b"
+    r"|(?:check|verif|note)\w*\b|[a-z]\) )"
 )
-_CONCLUDES = pattern(r"[\W\d_]*+(?:and )?")
+_BULLET = pattern(r"[\W\d_]*+(?:and )?")
+_SUMS_UP = pattern(r"(?:the |my )?final\b|round(?:ed|ing)\b|however, .*\b(?:estimate|guess)\b")
+_RESULT = pattern(
+    r"\b(?:difference|total|sum|left|remain\w*|average|mean|ratio|result|altogether|in all|now"
+    r"|estimate)\b"
+)
 
 
 def telling_sentences(page: Page) -> Iterator[Span]:
     """The sentences that may state the answer, the likeliest first.
 
-    These are the last one that draws a conclusion, then the opening one unless it only sets out a
-    plan, then the closing one. A reply that gives up has none before the place where it does.
+    These are a late one that draws a conclusion, and the opening and closing ones unless they only
+    set out a plan. A reply that ends by giving up has none.
     """
     low, size = page.low, len(page.low)
-    tail = _with_content(page, page.sentence_start(max(0, size - REACH)), size)
-    if not tail:
-        return
-    for span in reversed(tail[-3:]):
+    late = _last_sentences(page)
+    for span in late:
         if cues.UNABLE.search(low, *span):
             return
-        if concludes(page, span):
+        if _concludes(low, span):
             yield span
             break
-    head = tail if size <= REACH else _with_content(page, 0, REACH)
-    opening = head[0] if head and not _PLAN.match(low, *head[0]) else None
-    if opening and cues.UNABLE.search(low, *opening):
+    opening = next(
+        (span for span in page.sentences(0, min(size, REACH)) if _has_content(low, span)), None
+    )
+    if not late or not opening:
         return
-    closing = None if _PLAN.match(low, *tail[-1]) and "=" not in low[slice(*tail[-1])] else tail[-1]
-    # Working leads to its result; an explanation follows it.
-    is_worked = "=" in low and "**" not in low[: head[0][1] if head else 0]
-    for span in (closing, opening) if is_worked else (opening, closing):
-        if span and not low[slice(*span)].rstrip().endswith((":", "?")):
-            yield span
+    closing = late[0]
+    if cues.UNABLE.search(low, *opening):
+        return
+    # Working leads up to its result, while an explanation follows it.
+    is_worked = "=" in low or _RESULT.search(low, *closing)
+    is_announced = "**" in low[opening[0] : opening[1]]
+    for start, end in (closing, opening) if is_worked and not is_announced else (opening, closing):
+        sentence = low[start:end].rstrip()
+        is_plan = _PLAN.match(sentence) and not ((start, end) == closing and "=" in sentence)
+        is_lead_in = sentence.endswith("?") or (sentence.endswith(":") and "**" not in sentence)
+        if not is_plan and not is_lead_in:
+            yield start, end
+        if opening == closing:
+            return
 
 
-def concludes(page: Page, span: Span) -> bool:
-    lead = _CONCLUDES.match(page.low, *span)
-    return bool(lead and cues.CONCLUSION.match(page.low, lead.end(), span[1]))
+def _concludes(low: str, span: Span) -> bool:
+    start = skip(_BULLET, low, *span)
+    return bool(cues.CONCLUSION.match(low, start, span[1]) or _SUMS_UP.match(low, start, span[1]))
 
 
-def _with_content(page: Page, start: int, end: int) -> list[Span]:
-    low = page.low
-    return [
-        span
-        for span in page.sentences(start, end)
-        if not _NO_CONTENT.match(low, *span) and not cues.PLEASANTRY.search(low, *span)
-    ]
+def _last_sentences(page: Page) -> list[Span]:
+    """Up to three, the last one first."""
+    size = len(page.low)
+    late = []
+    for span in reversed(page.sentences(page.sentence_start(max(0, size - REACH)), size)):
+        if _has_content(page.low, span):
+            late.append(span)
+            if len(late) == 3 or _concludes(page.low, span):
+                break
+    return late
+
+
+def _has_content(low: str, span: Span) -> bool:
+    return not _NO_CONTENT.match(low, *span) and not cues.PLEASANTRY.search(low, *span)

@@ -39,11 +39,12 @@ OTHER_LINK = pattern(
     r"|(?<=[选择擇]))"
 )
 PICKED = pattern(
-    r"(?:\b(?:i|we)(?:['’]d|['’]ll| would| will| should| must)? "
-    r"(?:choose|pick|select|go with|am going with)|\bi['’]m going with"
-    r"|\b(?:correct|right|best|closest) (?:one|statement|response|match|letter) is)\b:?"
+    r" (?:choose|pick|select|go(?:ing)? with|say|(?P<impersonal>"
+    r"(?:correct|right|best|closest) (?:one|statement|response|match|letter) is))\b:?"
 )
-PICK_WORDS = ("choose", "pick", "select", " with", " one is", "statement is", "match is")
+PICKER = pattern(
+    r"\b(?:i|we)(?:['’](?:d|ll|m))?(?: (?:would|will|should|must|am|have to|\w+ly))*\Z"
+)
 IS_RIGHT = pattern(
     rf"(?: {_IS}(?: {_ADVERB})? (?:the |our |my )?(?:only |most )?"
     r"(?:correct|right(?! )|(?:right|best|final|closest|likely|appropriate|accurate) "
@@ -112,6 +113,13 @@ REOPENING = pattern(
     r"|but (?:is|does|what|maybe|perhaps|let|i need|we need|i should)|not sure|one more)(?!\w)"
     r"|等等|等一下|不对|重新"
 )
+DOUBT = pattern(r"\b(?:wait\b|hmm|hold on|reconsider|on second thought)|等等|不对")
+RETRACTION = pattern(
+    r"\b(?:(?:that|this)(?:['’]s| is| was| can['’]t be) (?:wrong|incorrect|not (?:right|correct))"
+    r"|i (?:made|['’]ve made|have made) (?:an? )?(?:\w+ )?(?:mistake|error)|i was wrong|i meant?\b"
+    r"|scratch that|correction:|wait,? no\b|no,? wait|actually,? (?:no\b|it['’]s|it is|it should))"
+)
+"""Takes back the answer before it."""
 CORRECTION = pattern(
     r"\b(?:wait|hmm+|hold on|hang on|oops|actually|sorry|apolog|mistake|error|wrong|incorrect"
     r"|correction|corrected|revis|updated|fixed|instead|second thought|reconsider|scratch that"
@@ -133,4 +141,6 @@ PLEASANTRY = pattern(
 RUN_ON = pattern(
     r"\n[ \t#*\[]{0,6}(?:(?:new |next )?(?:question|problem|exercise)|q|user|human|instruction"
     r"|frage|pregunta|问题)(?: ?\d{1,3})?[*\]]{0,2} ?:|\nthe following are multiple[- ]choice"
+    r"|\n\n(?:now|next)\b[^\n]{0,40}?(?:(?:all|above)[a-z ]{0,12} (?:answers|questions)"
+    r"|(?:next|another) (?:question|problem)|(?:所有|以上)\w{0,4}答案)"
 )

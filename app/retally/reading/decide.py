@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from retally.reading import cues
+from retally.reading.ending import reopened
 from retally.reading.failures import refusal
 from retally.reading.lazy import pattern
 from retally.reading.marks import loosely_marked, marked
@@ -12,92 +13,106 @@ from retally.reading.result import Status
 from retally.reading.standard import turned_off
 
 _SIDE_BY_SIDE = pattern(
-    r"(?:[\s$,;]|\\[()\[\]]|\\q?quad|\\text|[{}]|\band\b|\bor\b|[a-z] ?=){1,24}"
+    r"(?:[ $,;{}]|\\[()\[\]]|\\q?quad|\\text|\band\b|\bor\b|[a-z]_?\d? ?=){1,24}"
 )
 _WORD = pattern(r"[^\W_]")
+_ARGUMENT = pattern(r"\b(?!the\b|final|answer|is\b|text)[^\W\d_]{2}")
 _GIVES_UP = pattern(
-    r"answer(?: is)?[:* ]{1,6}(?:\w+ ){0,3}?(?:cannot|can['’]t) be (?:determined|answered)"
+    r"answer(?: is)?[:* ]{1,6}(?:\w+ ){0,3}?(?:(?:cannot|can['’]t) be (?:determined|answered)"
+    r"|not (?:among|listed))[^\n.]{0,80}\W*\Z"
 )
+_ABOUT_THE_TASK = pattern(r"\b(?:user|problem|question|we need)\b")
 _MOST_RUN_ONS = 3
+_FEW_WORDS = 24
+_A_WORKING = 80
 
 
 def find_answer(page: Page, values: Values, plan: Plan) -> tuple[Candidate | None, bool]:
     """The answer that stands, and whether the model ran on into a new question after it."""
-    if "run-on" not in plan.off:
-        position = 0
-        for _ in range(_MOST_RUN_ONS):
-            if not (boundary := cues.RUN_ON.search(page.low, position)):
-                break
-            position = boundary.end()
-            own = Page(page.raw[: boundary.start()].rstrip())
-            found = None if own.low.rstrip("*").endswith(":") else _standing(own, values, plan)
-            if found and not found.weak and not reopened(own, found):
-                found.repairs += ("run-on",)
-                return found, True
-            if not found and (refusal(own.raw) or cues.UNABLE.search(own.low[-REACH:])):
-                return None, True
+    position = 0
+    for _ in range(0 if "run-on" in plan.off else _MOST_RUN_ONS):
+        if not (boundary := cues.RUN_ON.search(page.low, position)):
+            break
+        position = boundary.end()
+        own = Page(page.raw[: boundary.start()].rstrip())
+        # A model may also quote the question that it is about to answer.
+        if not own.low or own.low.rstrip("*").endswith(":"):
+            continue
+        found = _standing(own, values, plan)
+        if found and _is_settled(own, found):
+            found.repairs += ("run-on",)
+            return found, True
+        if not found and (refusal(own.raw) or cues.UNABLE.search(own.low[-REACH:])):
+            return None, True
     return _standing(page, values, plan), False
 
 
-def reopened(page: Page, found: Candidate) -> bool:
-    return bool(cues.REOPENING.search(page.low, found.end))
+def _is_settled(page: Page, found: Candidate) -> bool:
+    is_guessed = "missing-marker" in found.repairs
+    if is_guessed and _ABOUT_THE_TASK.search(page.low, max(0, found.start - _A_WORKING)):
+        return False
+    return not found.weak and not reopened(page, found)
 
 
 def _standing(page: Page, values: Values, plan: Plan) -> Candidate | None:
     candidates = marked(page, values, plan)
-    if all(found.weak for found in candidates) or _may_be_overtaken(page, candidates):
+    firm = [found for found in candidates if not found.weak]
+    if not firm or len(page.low) - max(found.end for found in firm) > _FEW_WORDS:
         candidates += loosely_marked(page, values)
-    if all(found.weak for found in candidates) and not refusal(page.raw, whole=True):
-        # An answer that was marked but does not fit is not replaced by a guess from the prose.
-        found = values.unmarked(page)
-        if found and (not candidates or _outweighs(found, candidates[-1])):
-            found.origin = found.start
-            candidates = [found]
+        firm = [found for found in candidates if not found.weak]
+    if not firm and (found := values.unmarked(page)) and _outweighs(page, found, candidates):
+        found.origin = found.start
+        candidates = [found]
     if plan.off:
         candidates = [_allowed(page, found, plan) for found in candidates]
-    candidates = [found for found in candidates if not found.weak] or candidates
+    candidates = [found for found in candidates if not found.weak] or candidates[-1:]
     if not candidates:
         return None
     found = candidates[0] if len(candidates) == 1 else _settle(page, candidates, plan)
-    if len(page.low) - found.end > 20 and _GIVES_UP.search(page.low, found.end):
-        return None
-    if not found.problem:
+    if len(page.low) - found.end > 8 and "correction" not in plan.off:
+        found = _unless_taken_back(page, values, found)
+    if found and not found.problem:
         found.repairs = _repairs(page, found)
-    return found
+    return _allowed(page, found, plan) if found and plan.off else found
 
 
-def _may_be_overtaken(page: Page, candidates: list[Candidate]) -> bool:
-    """Whether so much follows the last plain mark that a looser one may correct it."""
-    return len(page.low) - max(found.end for found in candidates) > 24
+def _outweighs(page: Page, unmarked: Candidate, weak: list[Candidate]) -> bool:
+    """An answer that was marked but fits badly is not replaced by a guess from earlier prose."""
+    if "missing-marker" not in unmarked.repairs:
+        return not weak or not unmarked.problem
+    if refusal(page.raw, whole=True):
+        return False
+    return not weak or (not unmarked.problem and unmarked.start > weak[-1].end)
 
 
-def _outweighs(unmarked: Candidate, weak: Candidate) -> bool:
-    if unmarked.problem or not weak.problem:
-        return not unmarked.problem
-    return "missing-marker" not in unmarked.repairs or unmarked.start >= weak.start
+def _unless_taken_back(page: Page, values: Values, found: Candidate) -> Candidate | None:
+    """The answer in the light of the unmarked text after it."""
+    low, after = page.low, max(found.end, found.close)
+    if _GIVES_UP.search(low, after):
+        return None
+    if retraction := cues.RETRACTION.search(low, after, after + REACH // 2):
+        start = retraction.end()
+        later = values.unmarked(Page(page.raw[start:]))
+        if later is None or later.problem:
+            return None
+        repairs = (*later.repairs, "correction")
+        span = later.start + start, later.end + start
+        return Candidate(later.value, *span, repairs, origin=span[0])
+    # Reasoning without tags can end anywhere; a draft that it went on to doubt is no answer.
+    is_draft = found.rank <= Rank.PHRASE and len(low) - after > REACH
+    return None if is_draft and cues.DOUBT.search(low, after) else found
 
 
 def _settle(page: Page, candidates: list[Candidate], plan: Plan) -> Candidate:
     """Go through the answers in order. A later one wins only if the text says that it should."""
-    candidates.sort(key=lambda found: (found.start, found.rank, found.close))
-    standing, corrected = candidates[0], False
-    rival: Candidate | None = None
-    previous = standing
-    for found in candidates[1:]:
-        if found.start < previous.end:
-            # Two marks on one answer, as in "the answer is \boxed{4}": the closer one reads it.
-            if previous is standing and found.close >= 0 and not previous.problem:
-                standing = found
-        elif not found.problem and found.value == standing.value:
-            rank, apart = (
-                max(found.rank, standing.rank),
-                found.set_apart
-                or (
-                    standing.set_apart
-                    and not cues.REOPENING.search(page.low, previous.end, found.start)
-                ),
-            )
-            standing, rival = replace(found, rank=rank, set_apart=apart), None
+    standing, *others = _distinct(candidates)
+    previous, rival, corrected = standing, None, False
+    for found in others:
+        if not found.problem and found.value == standing.value:
+            if standing.set_apart and not found.set_apart:
+                found.set_apart = not cues.REOPENING.search(page.low, previous.end, found.start)
+            found.rank = max(found.rank, standing.rank)
+            standing, rival = found, None
         elif "correction" in plan.off:
             break
         elif _replaces(page, standing, previous, found):
@@ -106,53 +121,66 @@ def _settle(page: Page, candidates: list[Candidate], plan: Plan) -> Candidate:
             rival = found
         previous = found
     if rival:
-        message = "two different answers are given"
-        conflict = faulty(Status.AMBIGUOUS, "conflict", message, (rival.start, rival.end))
+        span = rival.start, rival.end
+        conflict = faulty(Status.AMBIGUOUS, "conflict", "two different answers are given", span)
         return replace(conflict, start=standing.start, origin=standing.origin, rank=standing.rank)
-    if corrected:
-        standing.repairs += ("correction",)
+    standing.repairs += ("correction",) * corrected
     return standing
+
+
+def _distinct(candidates: list[Candidate]) -> list[Candidate]:
+    """In order, with one candidate for two marks on the same words: that of the nearer mark."""
+    distinct: list[Candidate] = []
+    for found in sorted(candidates, key=lambda found: (found.origin, found.start)):
+        if not distinct or found.origin >= distinct[-1].end:
+            distinct.append(found)
+        elif distinct[-1].status != Status.AMBIGUOUS:
+            outer = distinct[-1]
+            found.rank = max(found.rank, outer.rank)
+            found.set_apart = found.set_apart or outer.set_apart
+            distinct[-1] = found
+    return distinct
 
 
 def _replaces(page: Page, standing: Candidate, previous: Candidate, later: Candidate) -> bool:
     low = page.low
-    start = max(previous.end, previous.close)
-    if (
-        _SIDE_BY_SIDE.fullmatch(low, start, max(start, later.origin))
-        and "\n" not in low[start : later.origin]
-    ):
+    start = min(max(previous.end, previous.close), later.origin)
+    if _SIDE_BY_SIDE.fullmatch(low, start, later.origin):
         return False
-    if later.rank > standing.rank or later.rank == Rank.FINAL or standing.problem:
+    if standing.problem or cues.CORRECTION.search(low, start, later.start):
         return True
-    if cues.CORRECTION.search(low, start, later.start):
+    # What was argued for is not overturned by a bare contradiction, nor a label by a computed value.
+    is_argued = standing.origin > _A_WORKING and not standing.set_apart
+    if is_argued and not _ARGUMENT.search(low, start, later.origin) and later.close < 0:
+        return False
+    if "option-text" in later.repairs and "option-text" not in standing.repairs:
+        return False
+    if later.rank > standing.rank or later.rank == Rank.FINAL:
         return True
-    sentence = page.sentence_start(later.origin)
-    concludes = cues.CONCLUSION.search(low, sentence, later.origin)
-    # Working that ends on an answer supersedes a like one from before the working.
-    ends_working = later.origin - start > 80 and len(low) - later.end < 80
-    return standing.rank < Rank.FINAL and bool(
-        concludes or (ends_working and later.rank == standing.rank)
-    )
+    concludes = cues.CONCLUSION.search(low, page.sentence_start(later.origin), later.origin)
+    ends_working = later.origin - start > _A_WORKING > len(low) - later.end
+    is_peer = later.rank == standing.rank
+    return standing.rank < Rank.FINAL and bool(concludes or (ends_working and is_peer))
 
 
 def _allowed(page: Page, found: Candidate, plan: Plan) -> Candidate:
     span = found.start, found.end
-    if problems := turned_off(_repairs(page, found), plan.off, span):
+    if not found.problem and (problems := turned_off(_repairs(page, found), plan.off, span)):
         return Candidate(None, *span, status=Status.NO_ANSWER, problem=problems[0], weak=True)
     return found
 
 
 def _repairs(page: Page, found: Candidate) -> tuple[str, ...]:
     """The candidate's own repairs, and those for the wrappers around it."""
-    repairs = found.repairs
+    text, repairs = page.text, found.repairs
     start, end = max(0, min(found.origin, found.start - 2)), max(found.end, found.close)
-    before = page.text[start : found.start]
+    before = text[start : found.start]
     if "*" in before or "`" in before or "__" in before:
         repairs += ("markdown",)
     if "$" in before or "\\(" in before or "\\text" in before or "\\math" in before:
         repairs += ("latex",)
-    if page.raw is not page.text and page.raw[start:end] != page.text[start:end]:
+    if page.raw is not text and page.raw[start:end] != text[start:end]:
         repairs += ("full-width",)
-    if _WORD.search(page.text, page.sentence_end(end, len(page.text))):
+    if len(text) - end > 2 and _WORD.search(text, page.sentence_end(end, len(text))):
         repairs += ("prose-after",)
     return repairs

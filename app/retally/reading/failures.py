@@ -37,7 +37,7 @@ _CANNOT = (
 _REFUSAL = pattern(
     rf"\bi(?: |['’])(?:really |simply )?{_CANNOT} (?:help(?! but)|assist|comply|fulfill?|provide"
     r"|answer|do (?:that|this)|engage|support|participate|continue|create|generate|write|give"
-    r"|share|discuss|offer|identify|produce|complete)"
+    r"|share|discuss|offer|identify|view|analy[sz]e|produce|complete)"
     r"|\bi (?:must|have to|need to|will have to) (?:\w+ly )?(?:decline|refuse)|\bi (?:refuse|decline)"
     r"|\bi(?: do not| don['’]t|['’]m not| am not) (?:feel )?comfortable"
     r"|(?:against|violates?) my (?:\w+ )?(?:guidelines|polic|principles)"

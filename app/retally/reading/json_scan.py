@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from msgspec import Struct
 
-from retally.reading.lazy import pattern
+from retally.reading.lazy import pattern, skip
 from retally.reading.result import Problem, Span
 from retally.reading.schema import Path
 
@@ -101,7 +101,7 @@ def _extent(text: str, position: int) -> tuple[int, int, bool]:
         deepest = max(deepest, depth)
         if not depth:
             return position + 1, deepest, True
-        position = _skip(_TO_BRACKET, text, position + 1)
+        position = skip(_TO_BRACKET, text, position + 1)
     return len(text), deepest, False
 
 
@@ -142,11 +142,6 @@ def _syntax(error: json.JSONDecodeError, offset: int) -> Problem:
     return Problem("syntax", f"broken JSON: {cause}", (offset + place, offset + place + 1))
 
 
-def _skip(skipper: re.Pattern[str], text: str, position: int) -> int:
-    skipped = skipper.match(text, position)
-    return skipped.end() if skipped else position
-
-
 class Places:
     """Where each part of a decoded value stands in the text."""
 
@@ -167,14 +162,14 @@ class Places:
         if start in self._members:
             return self._members[start]
         text, members = self._text, self._members.setdefault(start, {})
-        position = _skip(_GAP, text, start + 1)
+        position = skip(_GAP, text, start + 1)
         while text[start] in "{[" and text[position] not in "}]":
             key: str | int = len(members)
             key_span = None
             if text[start] == "{":
                 key, end = _DECODER.raw_decode(text, position)
-                key_span, position = (position, end), _skip(_GAP, text, end)
+                key_span, position = (position, end), skip(_GAP, text, end)
             _, end = _DECODER.raw_decode(text, position)
             members[key] = key_span or (position, end), (position, end)
-            position = _skip(_GAP, text, end)
+            position = skip(_GAP, text, end)
         return members

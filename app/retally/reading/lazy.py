@@ -1,6 +1,7 @@
 """Patterns that compile on first use. Compiling them all would triple the time to import."""
 
 import re
+import sys
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -18,3 +19,9 @@ else:
             method = getattr(re.compile(*self._arguments), name)
             setattr(self, name, method)
             return method
+
+
+def skip(skipper: re.Pattern[str], text: str, start: int, end: int = sys.maxsize) -> int:
+    """The place after whatever the pattern matches at `start`."""
+    skipped = skipper.match(text, start, end)
+    return skipped.end() if skipped else start

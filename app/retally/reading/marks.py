@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from retally.reading import cues
-from retally.reading.lazy import pattern
+from retally.reading.lazy import pattern, skip
 from retally.reading.page import REACH, Candidate, Page, Rank, Values
 from retally.reading.plan import Plan
 
@@ -57,7 +57,7 @@ def loosely_marked(page: Page, values: Values) -> list[Candidate]:
                 found += _linked(page, values, start, start + len(word), cues.LINK)
     for label in _LABEL_LINE.finditer("\n" + low):
         start, end = label.start(1) - 1, label.end() - 1
-        line = values.stated(page, _skip_gap(page, end), page.line_end(end), enclosed=True)
+        line = values.stated(page, skip(_GAP, page.text, end), page.line_end(end), enclosed=True)
         if line and not line.weak and not page.text[line.end : page.line_end(end)].strip(" .*)]\r"):
             found.append(_placed(line, start, Rank.LINE, ("answer-phrase",), set_apart=True))
     return found
@@ -146,7 +146,7 @@ def _behind(
     repairs: tuple[str, ...],
     set_apart: bool = True,
 ) -> list[Candidate]:
-    start = _skip_gap(page, position)
+    start = skip(_GAP, page.text, position)
     end = page.line_end(start)
     if start >= end or cues.PLACEHOLDER.match(page.low[start:end].lstrip("<[({'\"")):
         return []
@@ -157,11 +157,6 @@ def _behind(
 
 
 _AFTERTHOUGHT = pattern(r"[)*$]{0,3}(?:\?| (?:only )?if (?!we\b|you\b|round))")
-
-
-def _skip_gap(page: Page, position: int) -> int:
-    gap = _GAP.match(page.text, position)
-    return gap.end() if gap else position
 
 
 def _placed(

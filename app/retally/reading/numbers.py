@@ -48,7 +48,7 @@ _SPELLED = rf"(?P<words>(?:{_WORD})(?:(?:[- ]|(?<=[dn]) and )(?:{_WORD}|{_SCALE}
 NUMBER = pattern(rf"{_DIGITS}|(?P<word_sign>negative |minus )?{_SPELLED}")
 """One number in lower-case text."""
 NUMBER_START = pattern(
-    rf"(?<![a-z\d_.^/\\{{])(?:[-−–]?{_CURRENCY}?-?(?:\.?\d|\\[dt]?frac|[{''.join(_VULGAR)}])"
+    rf"(?<![a-z\d_.^/\\{{])(?:(?:[-−–]|(?<= )\+)?{_CURRENCY}?-?(?:\.?\d|\\[dt]?frac|[{''.join(_VULGAR)}])"
     rf"|(?:negative )?(?:{_WORD})\b)"
 )
 

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
+from typing import Any
 
 from retally.errors import InputError
 from retally.reading.lazy import pattern
 from retally.reading.page import narrow
+from retally.reading.result import Span
 
 _MARKUP = pattern(r"\\(?:text\w*|math\w+|left|right|[,;! ()\[\]])|[\s*_`$\"'“”‘’{}\\]+")
 _DEGREES = pattern(r"\^?\{?\\circ\}?|\*?\\degree| degrees?\b|度")
@@ -59,51 +61,57 @@ def _labels(labels: tuple[object, ...]) -> Labels:
 class Options:
     def __init__(self, choices: Sequence[str] | Mapping[str, str] | None) -> None:
         self.labels = _labels(tuple(choices or _ALPHABET))
-        self._choices = choices
+        self._texts: Mapping[Any, Any] = {}
+        if choices and not isinstance(choices, list | tuple | str):
+            named = (
+                dict(zip(self.labels.all, choices.values(), strict=True))
+                if isinstance(choices, Mapping)
+                else {}
+            )
+            self._texts = named if any(named.values()) else {}
+
+    def text_of(self, label: str | None) -> str:
+        """An option's text in lower case. Empty where only its label is known."""
+        return narrow(str(self._texts.get(label) or "")).strip().lower()
 
     @cached_property
-    def texts(self) -> dict[str, str]:
-        """Label to lower-case text, for the options that have any."""
-        if not isinstance(self._choices, Mapping):
-            return {}
-        written = {str(label): str(text or "").strip() for label, text in self._choices.items()}
-        return {label: narrow(text).lower() for label, text in written.items() if text}
-
-    @cached_property
-    def plains(self) -> dict[str, str]:
-        return {label: plain(text) for label, text in self.texts.items()}
+    def _plains(self) -> list[tuple[str, str]]:
+        return [(plain(self.text_of(label)), label) for label in self.labels.all if self._texts]
 
     def with_text(self, written: str) -> list[str]:
         """The options whose whole text this is."""
-        if not self.texts or not (wanted := plain(written)):
-            return []
-        return [label for label, text in self.plains.items() if text == wanted]
+        wanted = plain(written) if self._texts else ""
+        return [label for text, label in self._plains if text == wanted] if wanted else []
 
-    def opens_with_own_text(self, label: str, written: str) -> bool:
-        own = plain(self.texts.get(label, ""))
-        given = plain(written) if own else ""
-        return bool(own) and given.startswith(own) and not given[len(own) :][:1].isdigit()
+    def opens_with_own_text(self, label: str | None, written: str) -> bool:
+        own = self.text_of(label)
+        if not own.strip(".") or written.rstrip(".*") == own.rstrip("."):
+            return bool(own)
+        own, given = plain(own), plain(written)
+        return bool(own) and given.startswith(own) and not _MORE_DIGITS.match(given, len(own))
 
-    def mentions(self, low: str, start: int, end: int) -> list[tuple[int, int, str]]:
+    def mentions(self, low: str, start: int, end: int) -> list[tuple[Span, str]]:
         """Where option texts stand as whole words. One inside a longer one does not count."""
         found = []
-        for label, text in self.texts.items():
-            text = text.rstrip(".")
-            for spelling in {text, text.replace("°", " degrees"), text.removesuffix("°")}:
+        for label in self.labels.all if self._texts else ():
+            text = self.text_of(label).rstrip(".")
+            for spelling in (
+                (text.replace("°", " degrees"), text, text[:-1]) if text.endswith("°") else (text,)
+            ):
                 place = low.find(spelling, start, end) if spelling else -1
                 while place >= 0:
                     stop = place + len(spelling)
                     if not _JOINED_BEFORE.match(low, place) and not _JOINED_AFTER.match(low, stop):
-                        found.append((place, stop, label))
+                        found.append(((place, stop), label))
                     place = low.find(spelling, stop, end)
-        found.sort(key=lambda mention: (mention[0], -mention[1]))
-        outermost: list[tuple[int, int, str]] = []
-        for mention in found:
-            if not outermost or mention[1] > outermost[-1][1] or mention[:2] == outermost[-1][:2]:
-                outermost.append(mention)
+        outermost: list[tuple[Span, str]] = []
+        for span, label in sorted(found, key=lambda mention: (mention[0][0], -mention[0][1])):
+            if not outermost or span[1] > outermost[-1][0][1] or span == outermost[-1][0]:
+                outermost.append((span, label))
         return outermost
 
 
+_MORE_DIGITS = pattern(r"(?<=\d)[.,]?\d")
 _JOINED_BEFORE = pattern(r"(?<=[a-z\d√^/{_-])|(?<=\d[.,])")
 _JOINED_AFTER = pattern(
     r"(?<=\d)(?:\d|[.,/](?!0\b)\d|[a-z√π^]| ?\\(?:sqrt|pi))|(?<=[a-z])(?!e?s\b|d\b)[a-z\d]"

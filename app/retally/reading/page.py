@@ -106,6 +106,8 @@ class Values(Protocol):
 
     words: tuple[str, ...]
     """Further nouns that can mark an answer of this kind."""
+    can_grow: bool
+    """Whether a cut can leave part of an answer that looks like a whole one."""
 
     def stated(self, page: Page, start: int, end: int, *, enclosed: bool) -> Candidate | None:
         """The answer that begins at `start`. If `enclosed`, a box or tag ends it at `end`."""

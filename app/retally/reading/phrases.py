@@ -59,9 +59,17 @@ def unwrapped(page: Page, start: int, end: int) -> Candidate | None:
             command = _COMMAND.match(text, start, end)
             if command and closing_brace(text, command.end()) == end - 1:
                 start, end = command.end(), end - 1
-            elif inner.endswith("**") and inner.count("**") == 1:
-                end -= 2
+            else:
+                end -= _orphan(inner)
     return Candidate(text[start:end], start, end) if start < end else None
+
+
+def _orphan(text: str) -> int:
+    """The length of a closing mark whose opening one stood before the cue."""
+    for mark in ("**", "$$", "`", "*"):
+        if text.endswith(mark) and text.count(mark) == 1 and (mark != "*" or " " in text):
+            return len(mark)
+    return 2 * (text.endswith("\\]") and "\\[" not in text)
 
 
 def _statement(page: Page, start: int, end: int) -> tuple[int, int] | None:
@@ -95,6 +103,7 @@ _CLOSERS = pattern(r"""[.!]?[*"'”)]+""")
 
 class Texts:
     words: tuple[str, ...] = ()
+    can_grow = True
 
     def stated(self, page: Page, start: int, end: int, *, enclosed: bool) -> Candidate | None:
         span = (start, end) if enclosed else _statement(page, start, end)
@@ -151,6 +160,7 @@ def _unmarked(found: Candidate | None) -> Candidate | None:
 
 class Formulas:
     words: tuple[str, ...] = ("result",)
+    can_grow = True
 
     def stated(self, page: Page, start: int, end: int, *, enclosed: bool) -> Candidate | None:
         if enclosed:

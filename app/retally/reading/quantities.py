@@ -38,13 +38,16 @@ _CONTEXT = pattern(
     r"|question|every|each|per|nearest|not|out of|all|these|those|the|of the|which|no|this"
     r"|e\.g\.,?|if)|[<>≤≥#(]|\b[a-z]-)[ $]*\Z"
 )
-_NOT_A_COUNT = pattern(r"(?:st|nd|rd|th|d)\b| (?:decimal|significant|of the)|-[a-z]|\)? ?=")
+_NOT_A_COUNT = pattern(
+    r"(?:st|nd|rd|th|d)\b| (?:decimal|significant|of the)|-(?:digit|sided|step)|\)? ?="
+)
 _BOLD = pattern(r"\*\*[$\\(]*\Z")
 _BARE_REST = pattern(r"(?:[\W_]|\\[a-z]+)*+(?:[^\W\d]+[²³]?[\W_]*+(?:(?<=\^)\d\W*+)?){0,2}\Z")
 
 
 class Numbers:
     words: tuple[str, ...] = ("result", "value")
+    can_grow = True
 
     def stated(self, page: Page, start: int, end: int, *, enclosed: bool) -> Candidate | None:
         low = page.low
@@ -69,8 +72,8 @@ class Numbers:
         if cues.UNABLE.search(low, start, end) or cues.NEGATION.match(low, start, end):
             return None
         # "Answer: She has 9 left" names the number later; "Answer:" above a working does not.
-        is_last = len(low) - end < 4 or page.text[start - 2 : start].strip("*") in (" ", ": ", "s ")
-        found = number_in(page, start, end) if is_last else None
+        on_cue_line = "\n" not in low[max(0, start - 4) : start]
+        found = number_in(page, start, end) if on_cue_line or len(low) - end < 4 else None
         if found:
             found.weak = len(low) - end >= 4
         return found
@@ -148,7 +151,7 @@ def _weight(low: str, start: int, end: int, number: re.Match[str]) -> int:
 
 _OPERAND = pattern(r"(?:[+×÷/^√]|[\d)] ?[-*x−]|\\times|\\cdot|\\div|\\sqrt\{?) ?[$(]?\Z")
 _VARIABLE = pattern(r"\b(?:at|when|for|if|where) \$?[a-z] ?= ?\Z")
-_YEAR = pattern(r"\b(?:in|of|and|to|year) (?:19|20)\d\d\Z")
+_YEAR = pattern(r"\b[a-z]+ (?:19|20)\d\d\Z")
 
 
 def _main(low: str, numbers: list[re.Match[str]], end: int) -> re.Match[str]:

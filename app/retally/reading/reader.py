@@ -8,11 +8,12 @@ from msgspec.structs import replace
 from retally.errors import InputError
 from retally.reading import truncation
 from retally.reading.choices import Choices
-from retally.reading.decide import find_answer, reopened
+from retally.reading.decide import find_answer
+from retally.reading.ending import ends_on_answer, survives_cut
 from retally.reading.failures import error_message, refusal
 from retally.reading.finish import finish_of
 from retally.reading.json_reader import read_json
-from retally.reading.page import Candidate, Page, Rank, Values
+from retally.reading.page import Page, Values
 from retally.reading.phrases import Formulas, Texts
 from retally.reading.plan import Plan, plan_of
 from retally.reading.quantities import Numbers
@@ -23,8 +24,6 @@ from retally.reading.schema import compile_schema
 
 _KINDS = get_args(Kind)
 _VALUES: dict[str, Values] = {"number": Numbers(), "math": Formulas(), "text": Texts()}
-_LONG = 2000
-"""Past this many characters, a text without a last full stop is more often cut than careless."""
 
 
 def read(
@@ -93,8 +92,8 @@ def read(
         reading = _read_free(reply, cut, may_infer)
     else:
         values = Choices(choices, multiple) if kind == "choice" else _VALUES[kind]
-        ended = reply.closed or raw[-1].isspace()
-        reading = _read_value(reply.text, values, plan, cut, may_infer, ended)
+        spaced = reply.closed or raw.rstrip(" ").endswith("\n")
+        reading = _read_value(reply.text, values, plan, cut, may_infer, spaced)
 
     if finish == "error" and reading.status in (Status.TRUNCATED, Status.EMPTY):
         reading = _without_answer(Status.ERROR, "error", f"the finish reason is {finish_reason}")
@@ -148,62 +147,21 @@ def _read_free(reply: Reply, cut: Cut | None, may_infer: bool) -> Reading:
 
 
 def _read_value(
-    text: str, values: Values, plan: Plan, cut: Cut | None, may_infer: bool, ended: bool
+    text: str, values: Values, plan: Plan, cut: Cut | None, may_infer: bool, spaced: bool
 ) -> Reading:
-    """`ended` says that white space or a token follows the text, so its last word is whole."""
     page = Page(text)
     found, ran_on = find_answer(page, values, plan)
     if found is None:
         return _unanswered(text, None, False) if ran_on else _unanswered(text, cut, may_infer)
-    if (
-        may_infer
-        and truncation.stops_short(text)
-        and (ran_on or not _is_last_word(page, found, ended))
-    ):
+    looks_cut = may_infer and truncation.stops_short(text)
+    if looks_cut and (ran_on or not ends_on_answer(page, values, found, spaced=spaced)):
         cut = truncation.MID_SENTENCE
-    if cut and not ran_on and not _survives(page, found, isinstance(values, Choices) or ended):
+    if cut and not ran_on and not survives_cut(page, values, found, spaced=spaced):
         return _truncated(cut)
     span = found.start, found.end
     if found.problem:
         return Reading(found.status, None, span, (), (found.problem,), cut=cut)
     return Reading(Status.ANSWERED, found.value, span, found.repairs, cut=cut)
-
-
-def _is_last_word(page: Page, found: Candidate, ended: bool) -> bool:
-    """Whether a text without a last full stop simply ends on its answer."""
-    text, size = page.text, len(page.text)
-    rest = size - max(found.end, found.close)
-    if not rest and (found.rank or "missing-marker" not in found.repairs):
-        return not found.weak or not truncation.dangles(text)
-    if truncation.dangles(text) or reopened(page, found):
-        return False
-    if ended or (found.close >= 0 and rest < 12):
-        return True
-    if "missing-marker" in found.repairs:
-        is_sum = (
-            "=" in text[max(0, found.start - 3) : found.start]
-            and size > 300
-            and "\n" not in text[-120:]
-        )
-        return rest < 16 and size < _LONG and not is_sum
-    on_last_line = page.line_end(found.end) == size
-    if found.set_apart or not found.rank:
-        return on_last_line and (rest < 120 or page.sentence_end(found.end, size) == size)
-    return on_last_line and rest < (120 if size < _LONG else 24)
-
-
-def _survives(page: Page, found: Candidate, is_whole: bool) -> bool:
-    """Whether an answer counts although the text was cut after it."""
-    if not found.set_apart or found.weak or reopened(page, found):
-        return False
-    if found.close >= 0 or is_whole:
-        return True
-    rest = page.text[found.end : found.end + 3]
-    if found.rank == Rank.UNMARKED or not found.value[-1:].isdigit() if found.value else True:
-        return page.sentence_end(found.end, len(page.text)) < len(page.text) - rest.endswith(
-            "."
-        ) * (len(rest) == 1)
-    return len(page.text) - found.end > 3 or rest.strip(" ,.")[:1] in ("*", "$", ")", "%")
 
 
 def _placed(reading: Reading, reply: Reply, cut: Cut | None, degenerate: str | None) -> Reading:

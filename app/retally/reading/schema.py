@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
@@ -84,7 +84,7 @@ class Schema:
         return frozenset(self._resolve(self._at(error.schema_path[:-1])).get("properties", ()))
 
     def _at(self, steps: list[Any]) -> Any:
-        node = self._document
+        node: Any = self._document
         try:
             for step in steps:
                 node = node[int(step)] if isinstance(node, list) else node[str(step)]
@@ -142,7 +142,7 @@ _WORDING = {
 }
 
 
-def compile_schema(schema: Mapping[str, Any] | bool | None) -> Schema:
+def compile_schema(schema: object) -> Schema:
     # Keyed by content, not identity: the caller may change its dict between two calls.
     try:
         return _compiled(msgspec.json.encode(True if schema is None else schema))
@@ -152,7 +152,7 @@ def compile_schema(schema: Mapping[str, Any] | bool | None) -> Schema:
 
 def check_schema(schema: Any) -> None:
     """Raise InputError unless this is a usable JSON Schema that refers to nothing outside it."""
-    compile_schema([] if schema is None else schema)
+    compile_schema("none" if schema is None else schema)
 
 
 @lru_cache(maxsize=128)

@@ -24,6 +24,7 @@ _SENTENCE_BREAK = pattern(r"[^\W\d][\w)][.!?] +[A-Z]|[。！？]")
 _PROSE_END = pattern(r"(?:[^\W\d_]{2}[,;]? [\w'’-]+|[\u3040-\u9fff]{4})\Z")
 _LIST_ITEM = pattern(r"\s*(?:[-*•]|\d+[.)])\s")
 _UNPUNCTUATED_SCRIPT = pattern("[\u0e00-\u0eff]")
+_ANSWER_LINE = pattern(r"(?:Answer|ANSWER)\W{0,2}:[^\n.]+\Z")
 _FENCE = pattern(r"^[ \t]*```", re.MULTILINE)
 
 _SHORT = 300
@@ -56,6 +57,8 @@ def stops_short(text: str) -> bool:
         return True
     end = text[-40:].rstrip(_CLOSERS)
     if not end or end[-1] in _STOPS or text.endswith(("```", "\\]", "$$", ">")):
+        return False
+    if _ANSWER_LINE.search(text, max(0, len(text) - 60)):
         return False
     if len(text) < _SHORT:
         return breaks_off(text) and not text[-1].isdigit()
