@@ -113,8 +113,7 @@ class Member:
         if self.size <= HEAD_BYTES and self._head is not None:
             return self._head
         with self.open() as stream:
-            data = stream.read(self.size + 1)
-        return data
+            return stream.read(self.size + 1)
 
     def on_disk(self) -> Span:
         if self._span is None:
@@ -216,7 +215,6 @@ class _Walk:
         self.members: dict[str, Member] = {}
         self.roots: dict[str, None] = {}
         self.passed_over: list[PassedOver] = []
-        self.sources: list[str] = []
 
     def through(self, sources: Sequence[Source]) -> Unpacked:
         taken: set[str] = set()
