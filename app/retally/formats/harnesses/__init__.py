@@ -1,3 +1,21 @@
-"""Importers for harnesses."""
+"""The logs of evaluation harnesses. Each finder recognises its own files by their content."""
 
-FINDERS = ()
+from retally.formats.harnesses import (
+    helm,
+    inspect_ai,
+    lighteval,
+    lm_eval,
+    opencompass,
+    promptfoo,
+    vlmevalkit,
+)
+
+FINDERS = (
+    inspect_ai.find,
+    lm_eval.find,
+    helm.find,
+    promptfoo.find,
+    opencompass.find,
+    lighteval.find,
+    vlmevalkit.find,
+)

@@ -1,0 +1,121 @@
+"""The scores and the extracted answer in one row of a samples file."""
+
+from typing import Any
+
+from retally.formats.harnesses.lm_eval.results import NO_FILTER, Filter, Setup
+from retally.formats.harnesses.scores import extraction, is_extract
+from retally.formats.replies.fields import as_number, as_texts, dicts_in
+from retally.outputs import UNNAMED, Verdict
+
+_ROW_KEYS = frozenset(
+    [
+        "doc_id",
+        "doc",
+        "target",
+        "arguments",
+        "resps",
+        "filtered_resps",
+        "filter",
+        "metrics",
+        "doc_hash",
+        "prompt_hash",
+        "target_hash",
+        "input",
+        "input_media",
+        "token_counts",
+        "submission",
+    ]
+)
+# Their rows hold a term of a sum or a placeholder, or lower is better.
+_NOT_SCORES = frozenset(("perplexity", "bypass", "brier_score", "bits_per_byte"))
+_SCORE_KEYS = ("score", "correct", "is_correct", "acc", "accuracy", "true_false")
+_ANSWER_KEYS = ("parsed_pred", "pred_answer", "extraction")
+_PLAIN_FILTERS = (UNNAMED, NO_FILTER, "remove_whitespace")
+
+
+class Marker:
+    """Turns rows into verdicts, and keeps what it learns of the task's metrics on the way.
+
+    A scorer is named after its filter. Where a filter feeds several metrics it is "metric,filter",
+    as in the results file, and where rows name no filter it is the metric.
+    """
+
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        listed = dicts_in(setup.config.get("metric_list"))
+        self._left_out = (
+            _ROW_KEYS
+            | _NOT_SCORES
+            | {
+                str(entry.get("metric"))
+                for entry in listed
+                if entry.get("higher_is_better") is False
+            }
+        )
+        self._not_means = {
+            str(entry.get("metric"))
+            for entry in listed
+            if entry.get("aggregation", "mean") != "mean"
+        }
+        self.summaries: dict[str, float | None] = {}
+        self.metrics: dict[str, None] = {}
+        """Those that give each row a number."""
+
+    def metrics_in(self, row: dict[str, Any]) -> list[str]:
+        return [key for key in as_texts(row.get("metrics")) or row if key not in self._left_out]
+
+    def filter_named(self, name: str) -> Filter:
+        return self._setup.filters.get(name) or Filter(
+            extracts=name not in _PLAIN_FILTERS and not name.startswith("filter "), votes=True
+        )
+
+    def verdicts(self, row: dict[str, Any], name: str, text: str | None) -> dict[str, Verdict]:
+        """`text` is None where the row's answer is not that of one generation."""
+        said = Verdict() if text is None else self._extracted(row, self.filter_named(name), text)
+        found = {}
+        for metric in self.metrics_in(row):
+            value = row.get(metric)
+            if isinstance(value, int | float):
+                found[metric] = Verdict(as_number(value), said.answer, parsed=said.parsed)
+            elif isinstance(value, dict) and (verdict := _in_object(value, said)):
+                found[metric] = verdict
+        if not found:
+            return {} if said.parsed is None else {name: said}
+        return {self._scorer(metric, name, len(found)): found[metric] for metric in found}
+
+    def _scorer(self, metric: str, name: str, metrics: int) -> str:
+        scorer = metric if not name else name if metrics == 1 else f"{metric},{name}"
+        if scorer not in self.summaries:
+            self.metrics[metric] = None
+            published = as_number(self._setup.published.get(f"{metric},{name or NO_FILTER}"))
+            self.summaries[scorer] = None if metric in self._not_means else published
+        return scorer
+
+    def _extracted(self, row: dict[str, Any], applied: Filter, text: str) -> Verdict:
+        answer = row.get("filtered_resps")
+        while isinstance(answer, list) and len(answer) == 1:
+            answer = answer[0]
+        if not isinstance(answer, str):
+            return Verdict()
+        if answer in applied.fallbacks:
+            return Verdict(parsed=False)
+        if applied.extracts:
+            return extraction(None, answer)
+        # lmms-eval takes the reasoning off before any filter, which extracts nothing.
+        visible = text.rpartition("</think>")[2]
+        return (
+            extraction(None, answer)
+            if answer != text and is_extract(answer, visible)
+            else Verdict()
+        )
+
+
+def _in_object(value: dict[str, Any], said: Verdict) -> Verdict | None:
+    """lmms-eval's metrics are often objects, which are scored only when they are added up."""
+    score = next((as_number(value[key]) for key in _SCORE_KEYS if key in value), None)
+    for key in _ANSWER_KEYS:
+        if key in value:
+            answer = value[key]
+            lone = isinstance(answer, list) and len(answer) == 1
+            return extraction(score, answer[0] if lone else answer)
+    return None if score is None else Verdict(score, said.answer, parsed=said.parsed)

@@ -1,0 +1,117 @@
+"""Slices and settings, picked out of an item's fields and a run's configuration."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any
+
+from retally.formats.replies.fields import as_dict
+
+SAMPLING = ("temperature", "top_p", "top_k", "seed", "reasoning_effort", "reasoning_tokens")
+
+_LONGEST_VALUE = 60
+_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_SECRET_NAME = re.compile(
+    r"(?i)key|token(?!s|iz)|secret|passw|pwd|auth(?!or\b|ors)|credential|cookie|bearer|session"
+    r"|signature|header|ur[li]|endpoint|dsn"
+)
+_SECRET_VALUE = re.compile(r"sk-\w|hf_\w{16}|AKIA|AIza|gsk_|xai-\w|ghp_|Bearer |eyJ|://|\w{32}")
+_CONTENT_WORDS = frozenset(
+    [
+        "id",
+        "ids",
+        "idx",
+        "index",
+        "uid",
+        "uuid",
+        "qid",
+        "hash",
+        "question",
+        "problem",
+        "prompt",
+        "query",
+        "input",
+        "text",
+        "body",
+        "passage",
+        "context",
+        "sentence",
+        "story",
+        "answer",
+        "answers",
+        "solution",
+        "target",
+        "targets",
+        "label",
+        "labels",
+        "gold",
+        "golden",
+        "correct",
+        "incorrect",
+        "truth",
+        "reference",
+        "ref",
+        "expected",
+        "ideal",
+        "output",
+        "response",
+        "completion",
+        "prediction",
+        "rationale",
+        "reasoning",
+        "explanation",
+        "choice",
+        "choices",
+        "option",
+        "options",
+        "ending",
+        "description",
+        "tokens",
+        "time",
+        "seconds",
+        "duration",
+        "latency",
+        "cost",
+        "score",
+    ]
+)
+_GROUP_WORDS = frozenset(("type", "category", "kind", "language", "lang", "format", "source"))
+
+
+@lru_cache(maxsize=4096)
+def _names_a_group(key: str) -> bool:
+    """An item's own content, its answer and measures of the reply do not group items."""
+    words = [word.lower() for word in _WORDS.findall(key)]
+    if len(key) < 2 or key.startswith("_") or _SECRET_NAME.search(key):
+        return False
+    return _CONTENT_WORDS.isdisjoint(words) or words[-1] in _GROUP_WORDS
+
+
+@lru_cache(maxsize=4096)
+def _is_showable(text: str) -> bool:
+    return bool(text) and "\n" not in text and not _SECRET_VALUE.search(text)
+
+
+def slices_of(fields: Any) -> dict[str, str]:
+    """The short fields that put an item in a group. Never its answer, and never a secret."""
+    return {
+        key: text
+        for key, value in as_dict(fields).items()
+        if isinstance(value, str | int)
+        and _names_a_group(key)
+        and len(text := str(value)) <= _LONGEST_VALUE
+        and _is_showable(text)
+    }
+
+
+def settings_of(config: Any, names: Iterable[str]) -> dict[str, str]:
+    """The named settings that are short, plain values and do not look like secrets."""
+    fields = as_dict(config)
+    return {
+        name: text
+        for name in names
+        if isinstance(value := fields.get(name), str | int | float)
+        and not _SECRET_NAME.search(name)
+        and len(text := str(value)) <= _LONGEST_VALUE
+        and _is_showable(text)
+    }

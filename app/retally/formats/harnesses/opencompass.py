@@ -1,0 +1,150 @@
+"""OpenCompass: `predictions/<model>/<task>.json`, scored in `results/<model>/<task>.json`."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from retally.formats import documents
+from retally.formats.archives import Files, Member
+from retally.formats.harnesses.metadata import slices_of
+from retally.formats.harnesses.questions import choices_for, reference_of
+from retally.formats.harnesses.scores import JUDGED, beyond_recount, enrol, extraction, is_extract
+from retally.formats.parts import Draft, Part
+from retally.formats.replies.fields import (
+    as_count,
+    as_dict,
+    as_list,
+    as_number,
+    dig,
+    misshapen,
+    part_of,
+    raw_text,
+)
+from retally.formats.replies.messages import prompt_of
+from retally.outputs import UNNAMED, Output, Run, Scorer, Verdict
+
+FORMAT = "opencompass"
+
+_START = re.compile(rb'\{\s*"\d+"\s*:\s*\{\s*"(origin_prompt|in-context examples|label: )')
+_SHARD = re.compile(r"(.+)_(\d{1,6})")
+_SCORER = "accuracy"
+
+
+def find(files: Files) -> Iterator[Part]:
+    found = [member for member in files if _START.match(documents.opening(member))]
+    tasks: dict[tuple[str, str], list[Member]] = {}
+    judged: dict[tuple[str, str], list[Member]] = {}
+    for member in found:
+        root, stage, _ = _place(member)
+        if stage == "results":
+            judged.setdefault((root, _task(member, files)), []).append(member)
+        else:
+            tasks.setdefault((member.folder, _task(member, files)), []).append(member)
+    listed: set[Member] = set()
+    for (_, task), shards in tasks.items():
+        shards.sort(key=lambda member: (len(member.name), member.name))
+        root, _, model = _place(shards[0])
+        judges = judged.get((root, task), [])
+        results = files.get(f"{root}results/{model}/{task}.json")
+        results = None if results in judges else results
+        members = [m for m in (*shards, results, *judges) if m and m not in listed]
+        listed.update(members)
+        yield part_of(FORMAT, members, partial(_read, shards, task, results, bool(judges)))
+
+
+def _place(member: Member) -> tuple[str, str, str]:
+    """The folder of the whole invocation with its slash, the stage, and the model."""
+    *above, stage, model = ("", *member.folder.split("/"))
+    return "".join(f"{name}/" for name in above if name), stage, model
+
+
+def _task(member: Member, files: Files) -> str:
+    """A large task is split into files numbered from 0, and is scored as one."""
+    root, _, model = _place(member)
+    shard = _SHARD.fullmatch(member.stem)
+    if not shard or member.path.removesuffix(member.name) + f"{shard[1]}_0.json" not in files:
+        return member.stem
+    own_results = files.get(f"{root}results/{model}/{member.name}")
+    return (
+        member.stem
+        if own_results and not _START.match(documents.opening(own_results))
+        else shard[1]
+    )
+
+
+def _entries(shards: Sequence[Member]) -> Iterator[tuple[int, str, Any]]:
+    offset = 0
+    for member in shards:
+        count = 0
+        with documents.Cursor(member) as cursor:
+            for key in cursor.entries("{"):
+                where = f"{member.path}, line {cursor.line}"
+                if (index := as_count(key)) is None:
+                    raise misshapen(where, f"the key {key!r} should be an item's number")
+                count += 1
+                yield offset + index, where, cursor.value()
+            cursor.finish(0)
+        offset += count
+
+
+def _read(
+    shards: Sequence[Member], task: str, results_file: Member | None, judged: bool
+) -> Iterator[tuple[Draft, Output]]:
+    results = as_dict(documents.load(results_file)) if results_file else {}
+    details = results.pop("details", None)
+    root, _, model = _place(shards[0])
+    run = Run(
+        model=model or UNNAMED, task=task, name=root.rstrip("/") or shards[0].path, format=FORMAT
+    )
+    if percent := [
+        score for key in (_SCORER, "score") if (score := as_number(results.get(key))) is not None
+    ]:
+        run.scorers.append(Scorer(_SCORER, summary=percent[0] / 100))
+    draft = Draft(run, JUDGED if judged else beyond_recount(task, results))
+    for index, where, entry in _entries(shards):
+        if not isinstance(entry, dict) or "prediction" not in entry:
+            raise misshapen(where, 'the item has no "prediction"')
+        detail = as_dict(dig(details, index) or dig(details, str(index)))
+        for output in _outputs(entry, detail, str(index), where):
+            enrol(run, output.verdicts, {})
+            yield draft, output
+
+
+def _outputs(
+    entry: dict[str, Any], detail: dict[str, Any], item: str, where: str
+) -> Iterator[Output]:
+    gold = entry.get("gold")
+    # The scored reference is the gold after the task's own clean-up, and is there when gold is 0.
+    scored = next(
+        (detail[key] for key in ("references", "answer", "answers") if key in detail), None
+    )
+    reference = reference_of(gold if scored in (None, "None") else scored)
+    prompt = prompt_of(entry.get("origin_prompt"))
+    perplexity = any(key.startswith("label: ") for key in entry)
+    texts = [""] if perplexity else as_list(entry["prediction"]) or [""]
+    for repeat, written in enumerate(texts):
+        text = raw_text(written, where)
+        yield Output(
+            item=item,
+            repeat=repeat,
+            text=text,
+            prompt=prompt.messages,
+            choices=choices_for(reference, prompt.messages),
+            reference=reference,
+            slices=slices_of(gold),
+            output_tokens=as_count(dig(as_list(entry.get("res_length")), repeat)),
+            verdicts=_verdicts(detail, repeat, None if perplexity else text),
+            loglikelihood=perplexity,
+            origin=where,
+        )
+
+
+def _verdicts(detail: dict[str, Any], repeat: int, text: str | None) -> dict[str, Verdict]:
+    """Newer versions keep a list under each key, with an entry for each repeat."""
+    score = as_number(dig(as_list(detail.get("correct", detail.get("is_correct"))), repeat))
+    key = next((key for key in ("pred", "predictions") if key in detail), None)
+    answer = dig(as_list(detail[key]), repeat) if key else None
+    if key and text is not None and (answer is None or is_extract(answer, text)):
+        return {_SCORER: extraction(score, None if answer in ("NULL", "None") else answer)}
+    return {} if score is None else {_SCORER: Verdict(score)}

@@ -1,0 +1,186 @@
+"""promptfoo's exports, versions 1 to 3. Each provider and prompt makes a run."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from retally.formats import documents
+from retally.formats.archives import Files, Member
+from retally.formats.harnesses.metadata import SAMPLING, settings_of, slices_of
+from retally.formats.harnesses.scores import JUDGED, is_judge
+from retally.formats.inference import unscored
+from retally.formats.parts import Draft, Part
+from retally.formats.replies.fields import (
+    as_count,
+    as_dict,
+    as_number,
+    as_text,
+    as_texts,
+    dicts_in,
+    dig,
+    first_cap,
+    first_text,
+    misshapen,
+    part_of,
+)
+from retally.formats.replies.messages import Prompt, prompt_of
+from retally.outputs import UNNAMED, Output, Run, Scorer, Verdict, fingerprint
+
+FORMAT = "promptfoo"
+
+_SCORER = "pass"
+_PROVIDER_FAILED = 2
+_WRAPPED = re.compile(rb'\{\s*("evalId"\s*:\s*[^,]*,\s*)?"results"\s*:\s*\{\s*"version"')
+_BARE = re.compile(rb'\{\s*"version"\s*:\s*[1-9]\s*,')
+_CAP_KEYS = (
+    "max_completion_tokens",
+    "max_output_tokens",
+    "max_tokens",
+    "maxOutputTokens",
+    "num_predict",
+)
+_PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
+
+
+def find(files: Files) -> Iterator[Part]:
+    for member in files:
+        head = documents.opening(member)
+        at: tuple[str, ...] | None = None
+        if _WRAPPED.match(head):
+            at = ("results", "results")
+        elif _BARE.match(head) and b'"raw"' in head and (b'"vars"' in head or b'"prompts"' in head):
+            at = ("results",)
+        elif b'"promptIdx"' not in head or not {"promptIdx", "testIdx"} <= set(
+            documents.first_line(member) or ()
+        ):
+            continue
+        yield part_of(FORMAT, [member], partial(_read, member, at))
+
+
+def _read(member: Member, at: tuple[str, ...] | None) -> Iterator[tuple[Draft, Output]]:
+    config = as_dict(dig(documents.outline(member, at), "config")) if at else {}
+    task = as_text(config.get("description")) or member.path.removesuffix(member.suffix)
+    drafts: dict[tuple[str, str, int | None], tuple[Draft, dict[str, Any]]] = {}
+    items: dict[int, str] = {}
+    seen: Counter[tuple[Draft, str]] = Counter()
+    for line, row in documents.items(member, at) if at else documents.lines(member):
+        where = f"{member.path}, line {line}"
+        if not isinstance(row, dict) or not isinstance(row.get("success"), bool):
+            raise misshapen(where, 'the result has no "success"')
+        model = first_text(row.get("provider"), ("label", "id")) or UNNAMED
+        variant = first_text(row.get("prompt"), ("label", "display")) or UNNAMED
+        key = (model, variant, as_count(row.get("promptIdx")))
+        if key not in drafts:
+            settings = _provider_settings(config, as_dict(row.get("provider")))
+            twin = any(other[:2] == key[:2] for other in drafts)
+            run = Run(
+                model=model,
+                task=task,
+                variant=variant,
+                name=f"{member.path}, column {key[2]}" if twin else member.path,
+                format=FORMAT,
+                scorers=[Scorer(_SCORER)],
+                settings=settings_of(settings, SAMPLING),
+            )
+            drafts[key] = Draft(run), settings
+        draft, settings = drafts[key]
+        assertions = _assertions(row)
+        _note_assertions(draft, assertions)
+        output = _output(row, _item(row, assertions, items), assertions, where)
+        output.max_tokens = first_cap(settings, _CAP_KEYS)
+        output.stop = as_texts(settings.get("stop") or settings.get("stop_sequences"))
+        output.repeat = seen[draft, output.item]
+        seen[draft, output.item] += 1
+        yield draft, output
+
+
+def _provider_settings(config: dict[str, Any], provider: dict[str, Any]) -> dict[str, Any]:
+    """Empty if several entries could be this provider's."""
+    matches = []
+    for entry in dicts_in(config.get("providers")):
+        # An entry may also be written {id: {config: ...}}.
+        named = (
+            entry
+            if entry.get("id") == provider.get("id")
+            else as_dict(entry.get(str(provider.get("id"))))
+        )
+        if named and (named.get("label") or "") == (provider.get("label") or ""):
+            matches.append(as_dict(named.get("config")))
+    return matches[0] | as_dict(matches[0].get("generationConfig")) if len(matches) == 1 else {}
+
+
+def _variables(row: dict[str, Any]) -> dict[str, Any]:
+    return as_dict(dig(row, "testCase", "vars") or row.get("vars"))
+
+
+def _assertions(row: dict[str, Any]) -> list[dict[str, Any]]:
+    checked = dicts_in(dig(row, "gradingResult", "componentResults"))
+    return dicts_in(dig(row, "testCase", "assert") or [one.get("assertion") for one in checked])
+
+
+def _note_assertions(draft: Draft, assertions: list[dict[str, Any]]) -> None:
+    others = sorted({str(assertion.get("type")) for assertion in assertions} - {"equals"})
+    if draft.contract is None and others:
+        draft.contract = (
+            JUDGED
+            if all(map(is_judge, others))
+            else unscored(f"The tests make assertions other than equality: {', '.join(others)}.")
+        )
+
+
+def _item(row: dict[str, Any], assertions: list[dict[str, Any]], items: dict[int, str]) -> str:
+    """Each repeat of a test has an index of its own, so tests are told apart by what they hold."""
+    variables = json.dumps(_variables(row), sort_keys=True, ensure_ascii=False)
+    if (index := as_count(row.get("testIdx"))) is None:
+        return variables if len(variables) <= 80 else f"{fingerprint(variables) % 2**48:012x}"
+    test = (variables, assertions, dig(row, "testCase", "description"))
+    return items.setdefault(fingerprint(repr(test)), str(index))
+
+
+def _reference(assertions: list[dict[str, Any]], variables: dict[str, Any]) -> Any:
+    values = [one.get("value") for one in assertions if one.get("type") == "equals"]
+    if len(values) != 1 or not isinstance(values[0], str):
+        return values[0] if len(values) == 1 else None
+    filled = _PLACEHOLDER.sub(lambda found: str(variables.get(found[1], found[0])), values[0])
+    return None if filled.startswith("file://") or "{{" in filled else filled
+
+
+def _prompt(raw: Any) -> Prompt:
+    if isinstance(raw, str) and raw.lstrip().startswith("["):
+        with suppress(ValueError, RecursionError):
+            if dig(turns := json.loads(raw), 0, "role"):
+                return prompt_of(turns)
+    return prompt_of(raw)
+
+
+def _output(row: dict[str, Any], item: str, assertions: list[dict[str, Any]], where: str) -> Output:
+    response, variables = as_dict(row.get("response")), _variables(row)
+    text = response.get("output")
+    prompt = _prompt(dig(row, "prompt", "raw"))
+    # The row's own error is also set when an assertion merely fails.
+    failed = row.get("failureReason") == _PROVIDER_FAILED or not response
+    error = as_text(response.get("error")) or (as_text(row.get("error")) if failed else None)
+    return Output(
+        item=item,
+        text=text
+        if isinstance(text, str)
+        else ""
+        if text is None
+        else json.dumps(text, ensure_ascii=False),
+        prompt=prompt.messages,
+        images=prompt.images,
+        reference=_reference(assertions, variables),
+        slices=slices_of(variables) | slices_of(dig(row, "testCase", "metadata")),
+        finish_reason=as_text(response.get("finishReason")),
+        # A cached reply has no count, or a count of 0.
+        output_tokens=as_count(dig(response, "tokenUsage", "completion")) or None,
+        reasoning_tokens=as_count(dig(response, "tokenUsage", "completionDetails", "reasoning"))
+        or None,
+        error=error,
+        verdicts={_SCORER: Verdict(as_number(row["success"]))},
+        origin=where,
+    )
