@@ -1,0 +1,51 @@
+"""A group's mapping written out as a spec's source, for a person to confirm or correct."""
+
+from collections.abc import Sequence
+from os.path import commonprefix
+
+from msgspec import structs
+
+from retally.formats.homemade.groups import Group
+from retally.formats.patterns import Locator
+from retally.formats.spec import Fields, SourceSpec
+
+
+def glob_of(paths: Sequence[str], locator: Locator) -> str | list[str]:
+    """The simplest patterns that match these files and no others."""
+    wanted = set(paths)
+    if len(wanted) == 1:
+        return paths[0]
+    by_depth: dict[int, list[list[str]]] = {}
+    for path in sorted(wanted):
+        by_depth.setdefault(path.count("/"), []).append(path.split("/"))
+    for narrow in (False, True):
+        patterns = [
+            "/".join(_step(names, narrow=narrow) for names in zip(*steps, strict=True))
+            for steps in by_depth.values()
+        ]
+        if {path for pattern in patterns for path in locator.glob(pattern)} == wanted:
+            return patterns[0] if len(patterns) == 1 else patterns
+    return sorted(wanted)
+
+
+def _step(names: Sequence[str], *, narrow: bool) -> str:
+    if len(set(names)) == 1:
+        return names[0]
+    start = commonprefix(list(names)) if narrow else ""
+    end = commonprefix([name[len(start) :][::-1] for name in names])[::-1]
+    return f"{start}*{end if narrow else end[end.rfind('.') :] if '.' in end else ''}"
+
+
+def source_of(group: Group, locator: Locator) -> SourceSpec:
+    source, mapping = group.source, group.mapping
+    sheets = {table.sheet for table in group.tables}
+    only = sheets.pop() if len(sheets) == 1 else None
+    in_workbook = group.tables[0].format == "xlsx"
+    return structs.replace(
+        source,
+        files=source.files or glob_of([table.member.path for table in group.tables], locator),
+        sheet=source.sheet or (only if in_workbook else None),
+        rows=source.rows or (None if in_workbook else only),
+        columns=mapping.wide,
+        fields=Fields(**source.fields.given() | mapping.fields),
+    )

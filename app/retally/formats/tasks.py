@@ -1,0 +1,131 @@
+"""What a spec says of each task, applied to runs of any format."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from msgspec import structs
+
+from retally.contracts import (
+    ChoiceMetric,
+    Contract,
+    JsonMetric,
+    MathMetric,
+    Metric,
+    NumberMetric,
+    TextMetric,
+)
+from retally.errors import InputError
+from retally.formats import documents
+from retally.formats.homemade import cells
+from retally.formats.patterns import Locator, match
+from retally.formats.references import Lookup, lookup_of, not_found, required
+from retally.formats.spec import Spec, TaskSpec, nearest
+from retally.outputs import UNNAMED, Output
+from retally.reading import Kind, check_schema
+
+_METRICS: dict[Kind, Metric] = {
+    "choice": ChoiceMetric(),
+    "number": NumberMetric(),
+    "math": MathMetric(),
+    "text": TextMetric(),
+    "json": JsonMetric(),
+}
+
+
+@dataclass(eq=False)
+class Task:
+    spec: TaskSpec
+    locator: Locator
+    schema: dict[str, Any] | None
+
+    @cached_property
+    def lookup(self) -> Lookup | None:
+        return lookup_of(self.spec, self.locator)
+
+    @cached_property
+    def kind(self) -> Kind | None:
+        """As stated, or as the other settings imply."""
+        spec = self.spec
+        implied: Kind | None = "json" if spec.schema else "choice" if spec.choices else None
+        return spec.kind or spec.metric_kind or implied
+
+    def join(self, task: str, output: Output) -> bool:
+        """Give an output what the spec knows of its item. False if its reference is missing."""
+        known = self.lookup(task, output.item) if self.lookup else {}
+        if known:
+            output.reference = known.get("reference", output.reference)
+            output.choices = output.choices or known.get("choices")
+            output.prompt = output.prompt or known.get("prompt", ())
+            output.images = output.images or known.get("images", ())
+            output.slices = known.get("slices", {}) | output.slices
+        if self.kind == "json" or self.spec.multiple:
+            output.reference = cells.structure(output.reference)
+            for verdict in output.verdicts.values():
+                verdict.answer = cells.structure(verdict.answer)
+        return known is not None
+
+    def contract(self, base: Contract, *, referenced: bool) -> Contract:
+        """The log's or the inferred contract, under what the spec states."""
+        spec = self.spec
+        if kind := self.kind:
+            kept = base if base.kind == kind else Contract(kind=kind)
+            metric = spec.metric or kept.metric or _METRICS.get(kind)
+            because = None
+            if metric is None:
+                because = "The spec gives the kind `free`, which has no answer to score."
+            elif not referenced:
+                metric, because = None, "The files hold no references."
+            base = structs.replace(kept, inferred=False, metric=metric, unscored_because=because)
+        choices = (
+            dict.fromkeys(spec.choices, "") if isinstance(spec.choices, list) else spec.choices
+        )
+        stated = {"choices": choices, "multiple": spec.multiple, "schema": self.schema}
+        return structs.replace(base, **{k: v for k, v in stated.items() if v is not None})
+
+
+class Tasks:
+    def __init__(self, spec: Spec, locator: Locator) -> None:
+        self.files: set[str] = set()
+        """The schemas and references that the spec names."""
+        self._tasks = [self._prepare(task, locator) for task in spec.tasks]
+
+    def _prepare(self, task: TaskSpec, locator: Locator) -> Task:
+        schema = None
+        if task.schema:
+            member = required(locator, task.schema, "a schema")
+            self.files.add(member.path)
+            schema = documents.load(member)
+            try:
+                if not isinstance(schema, dict):
+                    raise InputError("it is not a JSON object.")
+                check_schema(schema)
+            except InputError as error:
+                raise InputError(f"{member.path}: {error}") from None
+        if task.reference:
+            if not (found := locator.glob(task.reference)):
+                raise not_found(locator, task.reference, "the references")
+            self.files.update(found)
+        if task.references:
+            self.files.add(required(locator, task.references.file, "the table of references").path)
+        return Task(task, locator, schema)
+
+    def name_for(self, task: str) -> str:
+        """A spec's only task gives its name to runs that have none."""
+        only = self._tasks[0].spec.name if len(self._tasks) == 1 else None
+        return only if task == UNNAMED and only and "*" not in only else task
+
+    def of(self, name: str) -> Task | None:
+        """By its very name, else by a pattern, else the task without a name."""
+        fitting = [t for t in self._tasks if match(t.spec.name or "**", name) is not None]
+        return min(fitting, key=lambda t: (t.spec.name != name, not t.spec.name), default=None)
+
+    def check_used(self, names: Iterable[str]) -> None:
+        """Refuse a spec with a task that none of the runs has: its settings would do nothing."""
+        names = sorted(set(names))
+        for task in self._tasks:
+            if (name := task.spec.name) and all(match(name, seen) is None for seen in names):
+                named = [seen for seen in names if seen]
+                advice = nearest(name, named) if named else "Give `task` under [source.values]."
+                raise InputError(f"The spec has the task `{name}`, and no run does. {advice}")
