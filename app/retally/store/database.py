@@ -1,0 +1,117 @@
+"""Connections and transactions, and the few places where SQLite and Postgres differ."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy
+from sqlalchemy import URL, Connection, Table, event, make_url
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError
+
+from retally.errors import InputError
+
+_SQLITE_WAIT_SECONDS = 120
+
+
+class Database:
+    def __init__(self, url: str, *, durable: bool = True) -> None:
+        """`durable=False` is for a SQLite file that is thrown away afterwards."""
+        self.url = _parse(url)
+        self.is_sqlite = self.url.get_backend_name() == "sqlite"
+        self._durable = durable
+        if self.is_sqlite:
+            self.engine = sqlalchemy.create_engine(
+                self.url,
+                connect_args={"timeout": _SQLITE_WAIT_SECONDS, "isolation_level": None},
+                max_overflow=-1,
+                hide_parameters=True,
+            )
+            event.listen(self.engine, "connect", self._prepare_sqlite)
+        else:
+            self.engine = sqlalchemy.create_engine(
+                self.url, pool_pre_ping=True, max_overflow=15, hide_parameters=True
+            )
+
+    @property
+    def path(self) -> Path:
+        """The file of a SQLite database."""
+        return Path(self.url.database or "")
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        with self.engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """A transaction. Do not open one inside another: SQLite has a single writer."""
+        with self.engine.begin() as connection:
+            if self.is_sqlite:
+                # A transaction that starts as a reader cannot wait for its turn to write.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def _prepare_sqlite(self, connection: sqlite3.Connection, _: object) -> None:
+        for pragma in (
+            "page_size = 16384",
+            "journal_mode = WAL",
+            "journal_size_limit = 67108864",
+            "foreign_keys = ON",
+            f"synchronous = {'FULL' if self._durable else 'OFF'}",
+            "cache_size = -16000",
+        ):
+            connection.execute(f"PRAGMA {pragma}")
+
+
+def sqlite_url(path: Path) -> str:
+    return URL.create("sqlite", database=str(path)).render_as_string()
+
+
+def _parse(text: str) -> URL:
+    try:
+        url = make_url(text)
+    except (ArgumentError, ValueError):
+        url = URL.create("unknown")
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+        return url.set(drivername="sqlite")
+    raise InputError(
+        "The database address is neither a SQLite file nor Postgres. "
+        "Write sqlite:///PATH or postgresql://USER:PASSWORD@HOST/NAME."
+    )
+
+
+def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
+    """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
+    return (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table)  # type: ignore[no-any-return]
+
+
+def insert_rows(connection: Connection, table: Table, rows: Sequence[tuple[Any, ...]]) -> None:
+    """Insert many rows of plain values, in the table's column order, by the quickest means."""
+    if not rows:
+        return
+    names = ", ".join(f'"{column.name}"' for column in table.columns)
+    if connection.dialect.name == "sqlite":
+        marks = ", ".join("?" * len(table.columns))
+        connection.exec_driver_sql(f"INSERT INTO {table.name} ({names}) VALUES ({marks})", rows)
+        return
+    statement = f"COPY {table.name} ({names}) FROM STDIN (FORMAT BINARY)"
+    types = [_BINARY_TYPES[column.type.compile(connection.dialect)] for column in table.columns]
+    failure = connection.dialect.loaded_dbapi.Error
+    try:
+        with connection.connection.cursor() as cursor, cursor.copy(statement) as copy:  # type: ignore[attr-defined]
+            copy.set_types(types)
+            for row in rows:
+                copy.write_row(row)
+    except failure as error:
+        raise sqlalchemy.exc.DBAPIError.instance(statement, None, error, failure) from error
+
+
+_BINARY_TYPES = {"BIGINT": "int8", "BYTEA": "bytea", "DOUBLE PRECISION": "float8", "TEXT": "text"}

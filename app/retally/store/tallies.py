@@ -1,0 +1,121 @@
+"""The readings of one run under one contract, rule set and reader version.
+
+Each output has a row with its reading. Each batch also has a chunk: the same facts as arrays,
+from which totals and filters are worked out. Counts share a tally for as long as it holds.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import (
+    Column,
+    Connection,
+    Double,
+    Integer,
+    LargeBinary,
+    Table,
+    Text,
+    UniqueConstraint,
+    func,
+    insert,
+    select,
+)
+
+from retally import codec
+from retally.contracts import Assessment
+from retally.reading import Reading
+from retally.store.columns import Id, metadata, numbered_table, parent, required
+from retally.store.database import insert_rows, upsert
+from retally.store.positions import key_of, split, within
+from retally.store.runs import runs
+
+tallies = numbered_table(
+    "tallies",
+    parent("run_id", "runs"),
+    required("basis", Text),
+    UniqueConstraint("run_id", "basis"),
+)
+
+chunks = Table(
+    "tally_chunks",
+    metadata,
+    parent("tally_id", "tallies", primary_key=True),
+    Column("start", Integer, primary_key=True),
+    required("stop", Integer),
+    required("data", LargeBinary),
+)
+
+readings = Table(
+    "readings",
+    metadata,
+    Column("id", Id, primary_key=True, autoincrement=False),
+    Column("status", Text),
+    Column("score", Double),
+    required("detail", LargeBinary),
+)
+
+Result = tuple[Reading | None, Assessment]
+_RESULT: Any = Result
+Row = tuple[int, str | None, float | None, bytes]
+
+
+def of_audit(connection: Connection, audit_id: int) -> dict[tuple[int, str], tuple[int, int]]:
+    """For each run id and basis, the tally's id and how many outputs it covers so far."""
+    covered = (
+        select(func.coalesce(func.sum(chunks.c.stop - chunks.c.start), 0))
+        .where(chunks.c.tally_id == tallies.c.id)
+        .scalar_subquery()
+    )
+    query = select(tallies, covered).join(runs).where(runs.c.audit_id == audit_id)
+    return {(run, basis): (key, n) for key, run, basis, n in connection.execute(query)}
+
+
+def add(connection: Connection, run_id: int, basis: str) -> int:
+    values = {"run_id": run_id, "basis": basis}
+    tally_id: int = connection.execute(insert(tallies).returning(tallies.c.id), values).scalar_one()
+    return tally_id
+
+
+def ids_of_run(connection: Connection, run_id: int) -> list[int]:
+    return list(connection.scalars(select(tallies.c.id).where(tallies.c.run_id == run_id)))
+
+
+def chunk_starts(connection: Connection, tally_id: int) -> set[int]:
+    return set(connection.scalars(select(chunks.c.start).where(chunks.c.tally_id == tally_id)))
+
+
+def rows_of(tally_id: int, start: int, results: Sequence[Result]) -> list[Row]:
+    first, encode = key_of(tally_id, start), codec.encode
+    return [
+        (key, result[0].status.value if result[0] else None, result[1].score, encode(result))
+        for key, result in enumerate(results, first)
+    ]
+
+
+def add_chunk(
+    connection: Connection, tally_id: int, start: int, data: bytes, rows: list[Row]
+) -> None:
+    """Store a batch, unless an earlier attempt at the same work already has."""
+    values = {"tally_id": tally_id, "start": start, "stop": start + len(rows), "data": data}
+    statement = upsert(connection, chunks).on_conflict_do_nothing().returning(chunks.c.start)
+    if connection.execute(statement, values).first():
+        insert_rows(connection, readings, rows)
+
+
+def chunks_of(connection: Connection, tally_id: int) -> list[bytes]:
+    query = select(chunks.c.data).where(chunks.c.tally_id == tally_id).order_by(chunks.c.start)
+    return list(connection.scalars(query))
+
+
+def results_at(
+    connection: Connection, keys: Sequence[tuple[int, int]]
+) -> dict[tuple[int, int], Result]:
+    """By tally id and position."""
+    wanted = readings.c.id.in_([key_of(*key) for key in keys])
+    rows = connection.execute(select(readings.c.id, readings.c.detail).where(wanted))
+    return {split(key): codec.decode(detail, _RESULT) for key, detail in rows}
+
+
+def results_between(connection: Connection, tally_id: int, start: int, stop: int) -> list[Result]:
+    query = select(readings.c.detail).where(within(readings.c.id, tally_id, start, stop))
+    return [codec.decode(row, _RESULT) for row in connection.scalars(query.order_by(readings.c.id))]

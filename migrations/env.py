@@ -1,0 +1,6 @@
+"""Retally runs its migrations itself at start, on the connection that it passes in."""
+
+from alembic import context
+
+context.configure(connection=context.config.attributes["connection"], transactional_ddl=True)
+context.run_migrations()
