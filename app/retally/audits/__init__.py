@@ -1,0 +1,1 @@
+"""What users do. Pages, the API and the command line all call these modules."""

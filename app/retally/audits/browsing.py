@@ -1,0 +1,164 @@
+"""A cell's outputs: a page of them at a time, or one in full."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from retally.analysis import CountedRun, breakdown, select
+from retally.analysis.results import Breakdown, Cell
+from retally.analysis.selection import Selection
+from retally.audits.counts import Count
+from retally.audits.figures import plural
+from retally.contracts import Assessment, Comparison
+from retally.errors import NotFoundError
+from retally.outputs import Output, Verdict
+from retally.reading import Reading
+from retally.store import outputs, tallies
+
+PAGE = 50
+_SIBLINGS = 100
+_BREAKDOWN_BYTES = 50_000
+
+
+@dataclass(frozen=True)
+class Read:
+    """An output with all that one count and one scorer made of it."""
+
+    cell: Cell
+    position: int
+    output: Output
+    reading: Reading | None
+    assessment: Assessment
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return self.output.verdicts.get(self.cell.scorer)
+
+    @property
+    def comparison(self) -> Comparison:
+        return self.assessment.comparisons.get(self.cell.scorer) or Comparison()
+
+    @property
+    def gist(self) -> str:
+        return gist_of(self.reading) or self.output.error or ""
+
+
+def gist_of(reading: Reading | None) -> str:
+    """A reading in a few words: its answer, or what stands in the way of one."""
+    if reading is None:
+        return ""
+    if reading.status == "answered":
+        return _outline(reading.answer)
+    if reading.problems:
+        causes = list(dict.fromkeys(problem.message for problem in reading.problems))
+        return causes[0] + (f", and {len(causes) - 1} more" if len(causes) > 1 else "")
+    return reading.cut.reason if reading.cut else reading.degenerate or ""
+
+
+def _outline(answer: object) -> str:
+    if isinstance(answer, dict):
+        return ", ".join(f"{key}: {_outline(value)}" for key, value in islice(answer.items(), 6))
+    if isinstance(answer, list):
+        if len(answer) > 10 or any(isinstance(entry, dict | list) for entry in answer):
+            return plural(len(answer), "entry", "entries")
+        return ", ".join(map(_outline, answer))
+    return answer[:200] if isinstance(answer, str) else json.dumps(answer)
+
+
+@dataclass(frozen=True)
+class Page:
+    outputs: list[Read]
+    matching: int
+    offset: int
+    """How many matching outputs come before this page."""
+    previous: int | None
+    next: int | None
+    """The positions at which the neighbouring pages start."""
+
+
+class CellView:
+    """One cell of one count."""
+
+    def __init__(self, count: Count, run_id: int, scorer: str | None = None) -> None:
+        self.count = count
+        self.cell = count.cell(run_id, scorer)
+        self.counted: CountedRun = count.counted(run_id)
+
+    def breakdown(self) -> Breakdown:
+        key = "breakdown", self.count.tallies[self.cell.run_id], self.cell.scorer
+        return self.count.workspace.remember(
+            key, lambda: (breakdown(self.counted, self.cell.scorer), _BREAKDOWN_BYTES)
+        )
+
+    def positions(self, selection: Selection) -> NDArray[np.intp]:
+        return np.asarray(select(self.counted, self.cell.scorer, selection), np.intp)
+
+    def page(self, positions: NDArray[np.intp], start: int = 0, size: int = PAGE) -> Page:
+        """The page of `positions` that starts at the position `start`, or just after it."""
+        return self._page(positions, int(np.searchsorted(positions, start)), size)
+
+    def page_around(self, positions: NDArray[np.intp], position: int) -> Page:
+        index = min(int(np.searchsorted(positions, position)), max(len(positions) - 1, 0))
+        return self._page(positions, index - index % PAGE, PAGE)
+
+    def _page(self, positions: NDArray[np.intp], offset: int, size: int) -> Page:
+        shown = positions[offset : offset + size].tolist()
+        return Page(
+            fetch(self.count, self.cell, shown),
+            len(positions),
+            offset,
+            int(positions[max(offset - size, 0)]) if offset else None,
+            int(positions[offset + size]) if offset + size < len(positions) else None,
+        )
+
+    def output(self, position: int) -> Read:
+        if not 0 <= position < self.cell.n:
+            raise NotFoundError(f"This run has no output {position}.")
+        return fetch(self.count, self.cell, [position])[0]
+
+
+def neighbours(positions: NDArray[np.intp], position: int) -> tuple[int | None, int | None]:
+    """The positions before and after one, which need not be among them."""
+    before = int(np.searchsorted(positions, position)) - 1
+    after = int(np.searchsorted(positions, position, side="right"))
+    return (
+        int(positions[before]) if before >= 0 else None,
+        int(positions[after]) if after < len(positions) else None,
+    )
+
+
+def fetch(count: Count, cell: Cell, positions: Sequence[int]) -> list[Read]:
+    tally_id = count.tallies[cell.run_id]
+    with count.workspace.db.read() as connection:
+        found = outputs.at(connection, cell.run_id, positions)
+        results = tallies.results_at(connection, [(tally_id, at) for at in positions])
+    return [Read(cell, at, found[at], *results[tally_id, at]) for at in positions]
+
+
+def siblings(count: Count, read: Read) -> tuple[list[Read], int]:
+    """Other outputs for the same item of the same task, and how many there are in all."""
+    with count.workspace.db.read() as connection:
+        same_name = outputs.of_item(connection, count.audit_id, read.output.item)
+    found = []
+    for run_id, position in same_name:
+        cells = count.cells_by_run.get(run_id)
+        is_itself = (run_id, position) == (read.cell.run_id, read.position)
+        if cells and cells[0].task == read.cell.task and not is_itself:
+            cell = next((cell for cell in cells if cell.scorer == read.cell.scorer), cells[0])
+            found.append((cell, position))
+    return [fetch(count, cell, [at])[0] for cell, at in found[:_SIBLINGS]], len(found)
+
+
+def picture(count: Count, output: Output, index: int) -> tuple[bytes, str | None]:
+    """One of an output's images, and the media type that the log gave it."""
+    data = None
+    if index < len(output.images) and (digest := output.images[index].sha256):
+        with count.workspace.db.read() as connection:
+            data = outputs.image(connection, count.audit_id, digest)
+    if data is None:
+        raise NotFoundError("The upload did not hold this image.")
+    return data, output.images[index].media_type

@@ -1,0 +1,240 @@
+"""The job that makes a count: read and score what is not yet tallied, then publish it whole."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from retally import codec
+from retally.analysis import CountedRun, Tally, cells_of, diagnose, kind_disproved
+from retally.audits.access import Access
+from retally.audits.basis import by_task, settle, tally_keys
+from retally.audits.counts import Basis, CountBody, find_count, load_tally
+from retally.audits.jobs import Steps, Work, submit
+from retally.audits.terms import record
+from retally.audits.workspace import Workspace
+from retally.contracts import Assessment, Contract, read_output
+from retally.errors import UnavailableError
+from retally.outputs import Output, Run
+from retally.reading import Reading, RuleSet
+from retally.scoring import assess, check_rules
+from retally.store import audits, counts, outputs, runs, tallies
+from retally.store.counts import Outline
+from retally.store.jobs import Job
+from retally.store.runs import StoredRun
+
+SHARE_OUTPUTS = 20_000
+
+Stretch = tuple[int, int, int, int]
+"""Run id, tally id, start and stop."""
+
+
+def count_again(access: Access) -> Job:
+    """Count under the latest ledger entry and this release's reader. Old counts stay."""
+    find_count(access)
+    with access.workspace.db.write() as connection:
+        return submit(connection, access, "count", occasion="Counted again")
+
+
+def flow(steps: Steps) -> None:
+    settled = False
+    while not settled:
+        shares, total = steps.one(plan)
+        unavailable = steps.many(tally_share, shares, heavy=total > SHARE_OUTPUTS)
+        settled = steps.one(review, unavailable)
+    steps.one(publish)
+
+
+def plan(work: Work) -> tuple[list[list[Stretch]], int]:
+    """Divide the runs with no complete tally into shares, and say how many outputs they hold."""
+    covered, basis = settle(work)
+    rules, keys = RuleSet.from_dict(basis.rules), tally_keys(basis)
+    for contract in basis.contracts.values():
+        check_rules(rules, contract)
+    wanted = []
+    with work.workspace.db.write() as connection:
+        audits.lock(connection, work.job.audit_id)
+        known = tallies.of_audit(connection, work.job.audit_id)
+        for stored in covered:
+            key = stored.id, keys[stored.run.task]
+            tally_id, done = known.get(key) or (tallies.add(connection, *key), 0)
+            if done < stored.n:
+                wanted.append((stored, tally_id))
+    total = sum(stored.n for stored, _ in wanted)
+    work.begin("Reading and scoring outputs", total)
+    return list(_shares(wanted)), total
+
+
+def _shares(wanted: Sequence[tuple[StoredRun, int]]) -> Iterator[list[Stretch]]:
+    # A run is always cut at the same places, so that a later job can reuse finished chunks.
+    share: list[Stretch] = []
+    size = 0
+    for stored, tally_id in wanted:
+        for start in range(0, stored.n, SHARE_OUTPUTS):
+            stop = min(start + SHARE_OUTPUTS, stored.n)
+            share.append((stored.id, tally_id, start, stop))
+            size += stop - start
+            if size >= SHARE_OUTPUTS:
+                yield share
+                share, size = [], 0
+    if share:
+        yield share
+
+
+def read_and_score(
+    workspace: Workspace, batch: Sequence[Output], run: Run, contract: Contract, rules: RuleSet
+) -> tuple[list[Reading | None], list[Assessment]]:
+    readings = [read_output(output, run, contract, rules) for output in batch]
+    return readings, assess(batch, readings, run, contract, workspace.embedder)
+
+
+def tally_share(work: Work, share: Sequence[Stretch]) -> dict[str, str]:
+    """Returns the tasks whose metric could not run, each with the reason."""
+    workspace = work.workspace
+    covered, basis = settle(work)
+    run_by_id = {stored.id: stored.run for stored in covered}
+    rules = RuleSet.from_dict(basis.rules)
+    unavailable: dict[str, str] = {}
+    pending: list[tuple[int, int, bytes, list[tallies.Row]]] = []
+
+    def flush() -> None:
+        with workspace.db.write() as connection:
+            for chunk in pending:
+                tallies.add_chunk(connection, *chunk)
+            work.advance(connection, sum(len(rows) for *_, rows in pending))
+        pending.clear()
+
+    held = 0
+    for run_id, tally_id, start, batch in _untallied(workspace, share):
+        run = run_by_id[run_id]
+        if run.task in unavailable:
+            continue
+        contract = basis.contract_for(run.task)
+        try:
+            readings, assessments = read_and_score(workspace, batch, run, contract, rules)
+        except UnavailableError as error:
+            unavailable[run.task] = str(error)
+            continue
+        tally = Tally.of(batch, readings, assessments, run, contract, rules)
+        rows = tallies.rows_of(tally_id, start, list(zip(readings, assessments, strict=True)))
+        pending.append((tally_id, start, tally.to_bytes(), rows))
+        held += len(rows)
+        # Slow metrics come in small shares, where each batch should move the progress bar.
+        if held >= min(outputs.BATCH_OUTPUTS, work.job.total // 20):
+            flush()
+            held = 0
+    flush()
+    return unavailable
+
+
+def _untallied(
+    workspace: Workspace, share: Sequence[Stretch]
+) -> Iterator[tuple[int, int, int, list[Output]]]:
+    for run_id, tally_id, *stretch in share:
+        with workspace.db.read() as connection:
+            done = tallies.chunk_starts(connection, tally_id)
+            batches = outputs.batches(connection, run_id, *stretch)
+        for start, stop in batches:
+            if start not in done:
+                with workspace.db.read() as connection:
+                    batch = outputs.between(connection, run_id, start, stop)
+                yield run_id, tally_id, start, batch
+
+
+def review(work: Work, unavailable: list[dict[str, str]]) -> bool:
+    """Whether the contracts held. If not, the job notes why, and tallies those tasks again."""
+    result = work.job.result
+    missing = {task: why for share in unavailable for task, why in share.items()}
+    if missing:
+        with work.workspace.db.write() as connection:
+            work.note(connection, unavailable=result.get("unavailable", {}) | missing)
+        return False
+    covered, basis = settle(work)
+    tally_ids = _tally_ids(work, covered, basis)
+    if len(tally_ids) < len(covered):
+        # This step ran before and changed a contract, but its result was lost in a crash.
+        return False
+    disproved = [
+        task
+        for task, its_runs in by_task(covered).items()
+        if basis.contracts[task].inferred
+        and basis.contracts[task].metric is not None
+        and any(stored.state == "staged" for stored in its_runs)
+        and task not in basis.changed_tasks
+        and kind_disproved(_counted(work, its_runs, basis, tally_ids))
+    ]
+    if disproved:
+        with work.workspace.db.write() as connection:
+            work.note(connection, disproved=[*result.get("disproved", ()), *disproved])
+    return not disproved
+
+
+def _tally_ids(work: Work, covered: Sequence[StoredRun], basis: Basis) -> dict[int, int]:
+    """By run id, for the runs whose tally is complete."""
+    keys = tally_keys(basis)
+    with work.workspace.db.read() as connection:
+        known = tallies.of_audit(connection, work.job.audit_id)
+    complete = {}
+    for stored in covered:
+        tally_id, done = known.get((stored.id, keys[stored.run.task]), (0, 0))
+        if done == stored.n:
+            complete[stored.id] = tally_id
+    return complete
+
+
+def _counted(
+    work: Work, covered: Sequence[StoredRun], basis: Basis, tally_ids: dict[int, int]
+) -> list[CountedRun]:
+    return [
+        CountedRun(
+            stored.id,
+            stored.run,
+            basis.contract_for(stored.run.task),
+            load_tally(work.workspace, tally_ids[stored.id]),
+        )
+        for stored in covered
+    ]
+
+
+def publish(work: Work) -> None:
+    """Work out cells and findings, and make them and the job's runs visible in one transaction."""
+    workspace, job = work.workspace, work.job
+    work.begin("Looking for findings")
+    covered, basis = settle(work)
+    tally_ids = _tally_ids(work, covered, basis)
+    counted = _counted(work, covered, basis, tally_ids)
+
+    def lookup(run_id: int, position: int) -> tuple[Output, Reading | None]:
+        key = tally_ids[run_id], int(position)
+        with workspace.db.read() as connection:
+            output = outputs.at(connection, run_id, key[1:])[key[1]]
+            return output, tallies.results_at(connection, [key])[key][0]
+
+    cells = [cell for run in counted for cell in cells_of(run)]
+    diagnosis = diagnose(counted, cells, lookup)
+    outline = Outline(
+        occasion=job.params["occasion"],
+        ledger_number=basis.ledger_number,
+        reader_version=basis.reader_version,
+        outputs=sum(stored.n for stored in covered),
+        runs=len(covered),
+        models=len({stored.run.model for stored in covered}),
+        tasks=len(basis.contracts),
+        severities=dict(Counter(cause.severity for cause in diagnosis.causes)),
+        headline=diagnosis.causes[0].message if diagnosis.causes else None,
+    )
+    body = codec.encode(CountBody(basis, tally_ids, cells, diagnosis))
+    added = [stored.sha256 for stored in covered if stored.state == "staged"]
+    with workspace.db.write() as connection:
+        audits.lock(connection, job.audit_id)
+        work.note(connection, count=counts.add(connection, job.audit_id, outline, body))
+        if added:
+            runs.publish(connection, job.id)
+            record(
+                connection,
+                job.audit_id,
+                author=job.author,
+                reason=job.params["occasion"],
+                contracts=basis.contracts,
+                runs=added,
+                **job.params["entry"],
+            )
+        work.change(connection, state="done")

@@ -1,0 +1,211 @@
+"""The job that turns uploads into runs, and then counts them."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from retally.audits import counting
+from retally.audits.access import Access
+from retally.audits.counts import latest_count
+from retally.audits.jobs import Steps, Work, find_job, submit
+from retally.audits.staging import Stager
+from retally.audits.uploads import Delivery, folder_of
+from retally.audits.workspace import Workspace
+from retally.errors import ConflictError, InputError
+from retally.formats import Source, Spec, Survey, UnclearMappingError, survey
+from retally.store import audits, runs
+from retally.store.jobs import Job
+from retally.store.runs import StoredRun
+
+SHARE_BYTES = 32 * 10**6
+_MOST_SHARES = 16
+_PASSED_OVER_LISTED = 200
+
+
+def start_import(access: Access, files: Delivery, spec: str | None = None) -> Job:
+    """Keep the files, then import them in the background. `spec` is the text of one."""
+    kept = [{"id": u.id, "name": u.name, "sha256": u.sha256} for u in files.keep(access)]
+    return _submit(access, kept, spec)
+
+
+def retry_import(access: Access, job_id: int, spec: str | None = None) -> Job:
+    """Import the uploads of an earlier attempt again, with a new spec or the same."""
+    job = find_job(access, job_id)
+    if job.kind != "import" or job.state not in ("failed", "cancelled"):
+        raise ConflictError("Only an import that failed or was cancelled can be tried again.")
+    if spec:
+        Spec.from_toml(spec, "The spec")
+    return _submit(access, job.params["uploads"], spec or job.params["spec"])
+
+
+def _submit(access: Access, uploads: list[dict[str, Any]], spec: str | None) -> Job:
+    hashes = [{"name": upload["name"], "sha256": upload["sha256"]} for upload in uploads]
+    with access.workspace.db.write() as connection:
+        return submit(
+            connection,
+            access,
+            "import",
+            uploads=uploads,
+            spec=spec,
+            occasion=f"Imported {list_names([upload['name'] for upload in uploads])}",
+            entry={"kind": "import", "uploads": hashes, "spec": spec},
+        )
+
+
+def list_names(names: Sequence[str]) -> str:
+    if len(names) <= 2:
+        return " and ".join(names)
+    return f"{names[0]} and {len(names) - 1:,} more files"
+
+
+def sources_of(workspace: Workspace, job: Job) -> list[Source]:
+    if "paths" in job.params:
+        return [Source(Path(path).resolve().name, Path(path)) for path in job.params["paths"]]
+    with workspace.db.read() as connection:
+        audit = audits.get(connection, job.audit_id)
+    assert audit is not None
+    folder = folder_of(workspace, audit)
+    return [Source(upload["name"], folder / upload["sha256"]) for upload in job.params["uploads"]]
+
+
+def flow(steps: Steps) -> None:
+    shares = steps.one(plan)
+    if shares:
+        steps.many(stage_share, shares, heavy=True)
+    if steps.one(sift):
+        counting.flow(steps)
+
+
+@contextmanager
+def _surveyed(work: Work) -> Iterator[Survey]:
+    workspace, params = work.workspace, work.job.params
+    name = params.get("spec_name", "The spec")
+    spec = Spec.from_toml(params["spec"], name) if params["spec"] else None
+    try:
+        with survey(sources_of(workspace, work.job), spec, workspace.limits) as found:
+            yield found
+    except UnclearMappingError as error:
+        with workspace.db.write() as connection:
+            work.note(connection, starter_spec=error.starter.to_toml())
+        raise
+
+
+def plan(work: Work) -> list[list[int]]:
+    """Look through the uploads and divide their parts into shares. A small import is read here."""
+    work.begin("Looking through the files")
+    with _surveyed(work) as found:
+        files = Counter[str]()
+        for part in found.parts:
+            files[part.format] += len(part.files)
+        with work.workspace.db.write() as connection:
+            work.note(
+                connection,
+                files=dict(files),
+                passed_over=msgspec.to_builtins(found.passed_over[:_PASSED_OVER_LISTED]),
+                passed_over_total=len(found.passed_over),
+                spec=found.spec and found.spec.to_toml(),
+            )
+        sizes = [part.size for part in found.parts]
+        work.begin("Storing outputs", sum(sizes))
+        if sum(sizes) > SHARE_BYTES:
+            return _shares(sizes)
+        _stage(work, found, range(len(sizes)))
+    return []
+
+
+def _shares(sizes: Sequence[int]) -> list[list[int]]:
+    # Each share opens the uploads again, so there should not be many.
+    enough = max(SHARE_BYTES, sum(sizes) // _MOST_SHARES)
+    shares: list[list[int]] = []
+    held = enough
+    for index, size in enumerate(sizes):
+        if held >= enough:
+            shares.append([])
+            held = 0
+        shares[-1].append(index)
+        held += size
+    return shares
+
+
+def stage_share(work: Work, share: Sequence[int]) -> None:
+    with _surveyed(work) as found:
+        _stage(work, found, share)
+
+
+def _stage(work: Work, found: Survey, indexes: Sequence[int]) -> None:
+    with work.workspace.db.read() as connection:
+        done = runs.staged_parts(connection, work.job.id)
+    stager = Stager(work)
+    for index in indexes:
+        if index not in done:
+            part = found.parts[index]
+            stager.add_part(index, part.size, part.read())
+    stager.flush()
+
+
+def sift(work: Work) -> bool:
+    """Drop the runs that the audit already has, and say whether any is left."""
+    with work.workspace.db.read() as connection:
+        old = runs.published(connection, work.job.audit_id)
+        new = runs.staged(connection, work.job.id, "repeated")
+    if not new:
+        raise InputError("The files hold no outputs. Check that the harness wrote its samples.")
+    if work.job.result["spec"]:
+        _check_contracts(work, old, new)
+    known = {stored.sha256 for stored in old}
+    # Two invocations in one upload may give the very same outputs, and are still two runs.
+    seen: set[tuple[str, str]] = set()
+    names = {_full_name(stored, stored.run.name) for stored in old}
+    added: list[StoredRun] = []
+    with work.workspace.db.write() as connection:
+        for stored in new:
+            if stored.sha256 in known or (stored.sha256, stored.run.name) in seen:
+                runs.change(connection, stored.id, state="repeated")
+            elif stored.state == "staged":
+                seen.add((stored.sha256, stored.run.name))
+                added.append(stored)
+                name = _unused_name(stored, names)
+                if name != stored.run.name:
+                    renamed = msgspec.structs.replace(stored.run, name=name)
+                    runs.change(connection, stored.id, run=renamed)
+        outputs = Counter[str]()
+        for stored in added:
+            outputs[stored.run.format] += stored.n
+        work.note(
+            connection, runs=len(added), outputs=dict(outputs), repeated=len(new) - len(added)
+        )
+    return bool(added)
+
+
+def _full_name(stored: StoredRun, name: str) -> tuple[str, ...]:
+    return stored.run.model, stored.run.task, stored.run.variant, name
+
+
+def _unused_name(stored: StoredRun, names: set[tuple[str, ...]]) -> str:
+    name, number = stored.run.name, 1
+    while _full_name(stored, name) in names:
+        number += 1
+        name = f"{stored.run.name} ({number})"
+    names.add(_full_name(stored, name))
+    return name
+
+
+def _check_contracts(work: Work, old: Sequence[StoredRun], new: Sequence[StoredRun]) -> None:
+    """A spec may not change a task's contract in passing, nor be ignored in silence."""
+    count = latest_count(work.workspace, work.job.audit_id)
+    for stored in new:
+        task, stated = stored.run.task, stored.contract
+        if count is None or task not in count.basis.contracts or stated.inferred:
+            continue
+        earlier = [count.basis.contracts[task], *(s.contract for s in old if s.run.task == task)]
+        demands = stated.kind, stated.schema, stated.metric
+        if all(demands != (other.kind, other.schema, other.metric) for other in earlier):
+            raise InputError(
+                f"The spec gives the task {task!r} another kind, schema or metric than it has in "
+                "this audit. Change the contract on the Rules page first, name the task "
+                "differently, or import into a new audit."
+            )

@@ -1,0 +1,71 @@
+"""One Retally installation: its database, its data folder, and what it keeps in memory."""
+
+import threading
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self, TypeVar, cast
+
+from cachetools import LRUCache
+
+from retally.errors import UnavailableError
+from retally.limits import Limits
+from retally.scoring import Embedder
+from retally.store.database import Database, sqlite_url
+from retally.store.schema import migrate
+from retally.store.vectors import StoredVectors
+
+T = TypeVar("T")
+
+_MEMORY_BYTES = 200 * 10**6
+
+
+@dataclass(frozen=True)
+class Location:
+    """All that another process needs in order to open the same workspace."""
+
+    data: Path
+    database: str | None = None
+    """None is a SQLite file in the data folder."""
+    temporary: bool = False
+    limits: Limits = field(default_factory=Limits.from_environment)
+
+
+class Workspace:
+    def __init__(self, location: Location) -> None:
+        self.location = location
+        self.data = location.data
+        self.limits = location.limits
+        try:
+            self.data.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise UnavailableError(
+                f"Cannot use {self.data} as the data folder: {error.strerror}. "
+                "Choose another with --data."
+            ) from error
+        url = location.database or sqlite_url(self.data / "retally.db")
+        self.db = Database(url, durable=not location.temporary)
+        migrate(self.db)
+        self.embedder = Embedder(StoredVectors(self.db))
+        self.job_added = threading.Event()
+        self._memory: LRUCache[Hashable, tuple[Any, int]] = LRUCache(
+            _MEMORY_BYTES, getsizeof=lambda kept: kept[1]
+        )
+        self._memory_lock = threading.Lock()
+
+    def remember(self, key: Hashable, load: Callable[[], tuple[T, int]]) -> T:
+        """Keep a value that never changes. `load` gives it, and its rough size in bytes."""
+        with self._memory_lock:
+            kept = self._memory.get(key)
+        if kept is None:
+            kept = load()
+            if kept[1] <= _MEMORY_BYTES:
+                with self._memory_lock:
+                    self._memory[key] = kept
+        return cast(T, kept[0])
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.db.close()
