@@ -1,0 +1,1 @@
+"""The pages. Each module here has a `router`, which the app includes."""

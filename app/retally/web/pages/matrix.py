@@ -1,0 +1,51 @@
+"""An audit's first screen: the top findings, and the grid of cells."""
+
+from functools import partial
+
+from fastapi import APIRouter, Request, Response
+
+from retally.audits import counts, jobs, matrix
+from retally.web.access import Viewer
+from retally.web.links import Links
+from retally.web.rendering import page
+from retally.web.values import CountNumber, Offset
+
+router = APIRouter()
+
+
+@router.get("/audits/{audit_id}")
+def matrix_page(
+    request: Request,
+    access: Viewer,
+    count: CountNumber = None,
+    rows: matrix.Dimension | None = None,
+    columns: matrix.Dimension | None = None,
+    show: matrix.Number | None = None,
+    q: str = "",
+    first_row: Offset = 0,
+    first_column: Offset = 0,
+) -> Response:
+    # Read before the counts, so that a job which ends in between is still followed.
+    job = next(iter(jobs.jobs_of(access, limit=1)), None)
+    history = counts.history(access)
+    if not history:
+        return page(request, "jobs/page.html", job=job)
+    shown = counts.find_count(access, count or history[0].number)
+    grid = matrix.lay_out(shown.cells, rows, columns, q)
+    number = show or matrix.default_number(shown)
+    links = Links(access.audit.id, count)
+    return page(
+        request,
+        "matrix/page.html",
+        links=links,
+        job=job,
+        history=history,
+        count=shown,
+        grid=grid,
+        window=grid.window(first_row, first_column),
+        number=number,
+        numbers=matrix.NUMBERS,
+        tile=partial(matrix.tile_of, shown, number),
+        view=partial(links.page, rows=rows, columns=columns, show=show, q=q),
+        q=q,
+    )
