@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from retally.reading import cues
-from retally.reading.conclusion import telling_sentences
+from retally.reading.conclusion import concludes, telling_sentences
 from retally.reading.labels import LEAD, WRAPPERS, LabelReader
 from retally.reading.lazy import pattern, skip
 from retally.reading.marks import is_meant
@@ -17,7 +18,7 @@ _LABELLED_LINE = pattern(r"\n[ \t*(•-]{0,6}(?:option )?([a-z]|\d{1,2})\*{0,2}[
 _STOP = pattern(r"[.,:;!)\]*]|\s*(?:\n|\Z)| [-–—(]")
 _MORE_LABELS = pattern(r"(?:\W{1,4}(?:(?:and|or)\W{1,3})?\w\b)+\W*\Z")
 _SUBJECT = pattern(
-    r"(?:(?:\b[Oo]ptions? |\b[Cc]hoices? |\b[Aa]nswer |选项)[*(]{0,3}([A-Z]|\d{1,2})\b|\(([A-Za-z])\))"
+    r"(?:(?:\b[Oo]ptions? |\b[Cc]hoices? |\b[Aa]nswer |选项)[*(]{0,3}([A-Z]|\d{1,2})(?![A-Za-z\d])是?|\(([A-Za-z])\))"
     r"[*)]{0,3}(?:[,:.]? [^.;()]{1,60}?| \([^()]{1,60}\)|(?:,? (?:and )?[A-Z]\b)+)??\Z"
     r"|(?:^|(?<=[\s*]))(?<![a-z]{3} )([A-Z])(?:,? (?:and )?[A-Z]\b)*\*{0,2}\Z"
     r"|\b(?:[Tt]hus|[Hh]ence|that|think|[Oo]nly) ([A-Z])\Z"
@@ -31,10 +32,13 @@ _SHORT_REPLY = 600
 
 class Choices:
     words: tuple[str, ...] = cues.CHOICE_WORDS
-    can_grow = False
 
     def __init__(self, choices: Sequence[str] | Mapping[str, str] | None, multiple: bool) -> None:
         self._options, self._multiple = Options(choices), multiple
+        self.can_grow = multiple
+
+    def together(self, first: Any, second: Any) -> Any:
+        return sorted({*first, *second}) if self._multiple else None
 
     def stated(self, page: Page, start: int, end: int, *, enclosed: bool) -> Candidate | None:
         reader, low = LabelReader(self._options, page, self._multiple), page.low
@@ -51,7 +55,7 @@ class Choices:
         # An option's text may itself begin like a label, as "B cells" does.
         is_closed_label = token and reader.label(token) and low[token.end()] in ".):*}"
         if not is_closed_label and (
-            found := reader.of_text(whole, end) or reader.of_text(whole, stop)
+            found := reader.of_text(whole, stop) or reader.of_text(whole, end)
         ):
             return found
         if (
@@ -83,7 +87,8 @@ class Choices:
         if found or ends_in_list:
             return found
         for start, end in telling_sentences(page):
-            if found := option_in(reader, start, end, firmly=len(page.low) > _SHORT_REPLY):
+            firmly = len(page.low) > _SHORT_REPLY and not concludes(page.low, (start, end))
+            if found := option_in(reader, start, end, firmly=firmly):
                 found.repairs = ("missing-marker", *found.repairs)
                 return found
         return None
@@ -106,7 +111,7 @@ def _ends_in_list(page: Page) -> bool:
     """Whether the last line is one of several that each begin with a label."""
     lines = [line for line in page.low[-2 * REACH :].split("\n") if line.strip()][-2:]
     heads = [head[1] for line in lines if (head := _LABELLED_LINE.match("\n" + line))]
-    return len(heads) == 2 and heads[0] < heads[1] and not heads[0].isdigit() > heads[1].isdigit()
+    return len(heads) == 2 and heads[0] < heads[1]
 
 
 def _on_last_line(reader: LabelReader) -> Candidate | None:
@@ -210,7 +215,7 @@ def _picks(reader: LabelReader) -> Iterator[Candidate | None]:
         lead = low[page.sentence_start(cue.start()) : cue.start()]
         if token and is_meant(lead, "") and (cues.PICKER.search(lead) or cue["impersonal"]):
             yield reader.starting_with(token, end)
-    for cue in cues.IS_RIGHT.finditer(low, floor):
+    for cue in (cue for verdict in cues.IS_RIGHT for cue in verdict.finditer(low, floor)):
         start = page.sentence_start(cue.start())
         subject = _SUBJECT.search(page.text, start, cue.start())
         while (

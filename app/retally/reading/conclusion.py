@@ -18,7 +18,9 @@ _PLAN = pattern(
     r"|(?:check|verif|note)\w*\b|[a-z]\) )"
 )
 _BULLET = pattern(r"[\W\d_]*+(?:and )?")
-_SUMS_UP = pattern(r"(?:the |my )?final\b|round(?:ed|ing)\b|however, .*\b(?:estimate|guess)\b")
+_SUMS_UP = pattern(
+    r"(?:the |my )?final\b|round(?:ed|ing)\b|(?:that|this) (?:makes|gives|leaves)|however, .*\b(?:estimate|guess)\b"
+)
 _RESULT = pattern(
     r"\b(?:difference|total|sum|left|remain\w*|average|mean|ratio|result|altogether|in all|now"
     r"|estimate)\b"
@@ -36,7 +38,7 @@ def telling_sentences(page: Page) -> Iterator[Span]:
     for span in late:
         if cues.UNABLE.search(low, *span):
             return
-        if _concludes(low, span):
+        if concludes(low, span):
             yield span
             break
     opening = next(
@@ -48,7 +50,8 @@ def telling_sentences(page: Page) -> Iterator[Span]:
     if cues.UNABLE.search(low, *opening):
         return
     # Working leads up to its result, while an explanation follows it.
-    is_worked = "=" in low or _RESULT.search(low, *closing)
+    is_story = len(late) == 3 and "\n" not in low[opening[1] - 1 : opening[1] + 2]
+    is_worked = is_story or "=" in low or _RESULT.search(low, *closing)
     is_announced = "**" in low[opening[0] : opening[1]]
     for start, end in (closing, opening) if is_worked and not is_announced else (opening, closing):
         sentence = low[start:end].rstrip()
@@ -60,7 +63,7 @@ def telling_sentences(page: Page) -> Iterator[Span]:
             return
 
 
-def _concludes(low: str, span: Span) -> bool:
+def concludes(low: str, span: Span) -> bool:
     start = skip(_BULLET, low, *span)
     return bool(cues.CONCLUSION.match(low, start, span[1]) or _SUMS_UP.match(low, start, span[1]))
 
@@ -72,7 +75,7 @@ def _last_sentences(page: Page) -> list[Span]:
     for span in reversed(page.sentences(page.sentence_start(max(0, size - REACH)), size)):
         if _has_content(page.low, span):
             late.append(span)
-            if len(late) == 3 or _concludes(page.low, span):
+            if len(late) == 3 or concludes(page.low, span):
                 break
     return late
 

@@ -1,6 +1,6 @@
 """The words that the reader listens for. Patterns here are matched against lower-case text."""
 
-from retally.reading.lazy import pattern
+from retally.reading.lazy import pattern, phrases
 
 # Marking an answer
 
@@ -45,10 +45,13 @@ PICKED = pattern(
 PICKER = pattern(
     r"\b(?:i|we)(?:['’](?:d|ll|m))?(?: (?:would|will|should|must|am|have to|\w+ly))*\Z"
 )
-IS_RIGHT = pattern(
-    rf"(?: {_IS}(?: {_ADVERB})? (?:the |our |my )?(?:only |most )?"
-    r"(?:correct|right(?! )|(?:right|best|final|closest|likely|appropriate|accurate) "
-    r"(?:answer|option|choice|one|match|fit)|answer\b)|是?正确(?!吗))"
+_RIGHT = (
+    rf"(?:{_ADVERB} )?(?:the |our |my )?(?:only |most )?(?:correct\b|right(?! )|answer\b"
+    r"|(?:right|best|final|closest|likely|appropriate|accurate) (?:answer|option|choice|one|match|fit))"
+)
+IS_RIGHT = (
+    *(pattern(f" {verb} {_RIGHT}") for verb in ("is", "are", "would be", "must be")),
+    pattern("正确(?!吗)"),
 )
 """Follows the answer instead of leading to it."""
 QUALIFIED = pattern(
@@ -65,7 +68,7 @@ LINE_LEAD = pattern(
 FILLER = (
     rf"{_ADVERB}|most|approximately|about|around|roughly|approx\.|equal to|either|going to be"
     r"|(?:the |la |die |a |l['’])?(?:option|choice|letter|opción|opção|opzione|alternativa)s?"
-    r"|letra|вариант|选项|選項|约"
+    r"|(?:a |la )?letra|вариант|选项|選項|约"
 )
 """May stand between the cue and the answer."""
 
@@ -84,48 +87,70 @@ SUPPOSED = pattern(
 CONDITION = pattern(r"\b(?:if|had|were|unless)\b")
 TEMPLATE = pattern(
     r"\b(?:format|form|like|e\.g\.|example|such as|(?:end|finish|respond|reply|answer) with)"
-    r"""[:, ]{0,3}["'`“‘(]+(?:the |final )*\Z"""
+    r"""(?: is)?[:, ]{0,3}["'`“‘(]+(?:the |final )*\Z"""
 )
 PLACEHOLDER = pattern(
     r"(?:\$?(?:letters?|answer|x+|number|value|option|choice)|(?:your|insert|the) [\w ]{0,30}"
     r"(?:here|answer|letter|choice)|\.{2,}|…|\?+|_+)[\W_]*\Z"
 )
-NEGATION = pattern(
-    r"\b(?:not|never|neither|nor|cannot|no longer|incorrect|wrong|false|except|eliminat\w+"
-    r"|rules? out|ruled out|exclud\w+|rather than|instead of|unlike)\b|n['’]t\b|不是|错误|不正确|排除"
+NEGATION = phrases(
+    r"not\b", r"never\b", r"neither\b", r"nor\b", "cannot", "no longer", "incorrect", "wrong",
+    r"false\b", r"except\b", "eliminat", "rule[sd]? out", "exclud", "rather than", "instead of",
+    r"unlike\b", "can['’]t", "isn['’]t", "aren['’]t", "wasn['’]t", "do(?:es)?n['’]t", "won['’]t",
+    "wouldn['’]t", "couldn['’]t", "shouldn['’]t", "不是", "错误", "不正确", "排除",
+)  # fmt: skip
+_TO_KNOW = (
+    r" (?:\w+ ){0,2}?(?:determin|answer|calculat|provid|tell|say|identif|work|find|found|comput"
+    r"|solv|give|select|estimat|count|see|know|infer|measur)"
 )
-UNABLE = pattern(
-    r"(?:cannot|can['’]t|can not|unable to|not able to|(?:not |im)possible to|no way to"
-    r"|difficult to|could not|couldn['’]t) (?:\w+ ){0,2}?(?:determin|answer|calculat|provid|tell"
-    r"|say|identif|work|find|found|comput|solv|give|select|estimat|count|see|know|infer|measur)"
-    r"|(?:not|n['’]t) (?:\w+ ){0,2}?(?:enough|sufficient|information|provided?|given|specified)\b"
-    r"|insufficient|no information|(?:need|require)s? (?:more|additional|further)"
-    r"|(?:please|you) provide|none of the (?:\w+ )?(?:options|choices|answers)"
-    r"|not (?:\w+ ){0,3}(?:the|of) (?:\w+ )?(?:options|choices)|无法(?:确定|判断|计算|得出)"
-)
+_AT_HAND = r" (?:\w+ ){0,2}?(?:enough|sufficient|information|provided?|given|specified|know)\b"
+UNABLE = phrases(
+    f"can(?: ?not|['’]t){_TO_KNOW}", f"could(?: not|n['’]t){_TO_KNOW}", f"unable to{_TO_KNOW}",
+    f"no(?:t able|t possible| way) to{_TO_KNOW}", f"impossible to{_TO_KNOW}",
+    f"difficult to{_TO_KNOW}", f"not{_AT_HAND}", f"do(?:es)?n['’]t{_AT_HAND}", f"isn['’]t{_AT_HAND}",
+    "not sure", "insufficient", "no information", "needs? (?:more|additional|further)",
+    "requires? (?:more|additional|further)", "please provide", "you provide",
+    r"none of the (?:\w+ )?(?:options|choices|answers)",
+    r"not (?:\w+ ){0,3}(?:the|of) (?:\w+ )?(?:options|choices)", "无法(?:确定|判断|计算|得出)",
+)  # fmt: skip
 
 # Changing one's mind
 
-REOPENING = pattern(
-    r"\b(?:wait|hmm+|hold on|hang on|oops|actually,|alternatively|on second thought|reconsider"
-    r"|re-?(?:check|examin|evaluat|read|think|calculat|comput|visit)\w*|double[- ]check\w*"
-    r"|let(?: me|['’]s| us) (?:just |also )?(?:check|verify|think|confirm|make sure|try|consider|see)"
-    r"|but (?:is|does|what|maybe|perhaps|let|i need|we need|i should)|not sure|one more)(?!\w)"
-    r"|等等|等一下|不对|重新"
+_DOUBTS = (
+    r"wait\b",
+    "hmm",
+    "hold on",
+    "hang on",
+    "oops",
+    "reconsider",
+    "on second thought",
+    "等等",
+    "不对",
 )
-DOUBT = pattern(r"\b(?:wait\b|hmm|hold on|reconsider|on second thought)|等等|不对")
-RETRACTION = pattern(
-    r"\b(?:(?:that|this)(?:['’]s| is| was| can['’]t be) (?:wrong|incorrect|not (?:right|correct))"
-    r"|i (?:made|['’]ve made|have made) (?:an? )?(?:\w+ )?(?:mistake|error)|i was wrong|i meant?\b"
-    r"|scratch that|correction:|wait,? no\b|no,? wait|actually,? (?:no\b|it['’]s|it is|it should))"
-)
+_CHECKS = (
+    "re-?(?:check|examin|evaluat|read|think|calculat|comput|visit|do)", "double[- ]check",
+    "actually,", "重新",
+)  # fmt: skip
+DOUBT = phrases(*_DOUBTS)
+REOPENING = phrases(
+    *_DOUBTS, *_CHECKS, "alternatively", "not sure", "one more",
+    "let(?: me|['’]s| us) (?:just |also )?(?:check|verify|think|confirm|make sure|try|consider|see)",
+    r"but (?:is|does|what|maybe|perhaps|let|i need|we need|i should)\b",
+)  # fmt: skip
+"""Shows that an answer before it was not the last word."""
+_WAS_WRONG = "(?:['’]s| is| was| can['’]t be) (?:wrong|incorrect|not (?:right|correct))"
+RETRACTION = phrases(
+    f"that{_WAS_WRONG}", r"i(?:['’]ve| have)? made an? (?:\w+ )?(?:mistake|error)", "i was wrong",
+    r"i meant?\b", "scratch that", "correction:", r"wait,? no\b", "no,? wait",
+    r"actually,? (?:no\b|it['’]s|it is|it should)",
+)  # fmt: skip
 """Takes back the answer before it."""
-CORRECTION = pattern(
-    r"\b(?:wait|hmm+|hold on|hang on|oops|actually|sorry|apolog|mistake|error|wrong|incorrect"
-    r"|correction|corrected|revis|updated|fixed|instead|second thought|reconsider|scratch that"
-    r"|i mean|no[,.]|however|but\b|re-?(?:check|examin|evaluat|read|think|calculat|comput|do)"
-    r"|double[- ]check|round)|等等|不对|更正|重新|抱歉"
-)
+CORRECTION = phrases(
+    *_DOUBTS, *_CHECKS, "actually", "sorry", "apolog", "mistake", "error", "wrong", "incorrect",
+    "correct(?:ion|ed)", "revis", "updated", "fixed", "instead", "scratch that", "i mean", "no[,.]",
+    "however", r"but\b", "round", "更正", "抱歉",
+)  # fmt: skip
+"""Between two answers, shows that the second is meant to replace the first."""
 
 # Concluding
 
@@ -134,10 +159,11 @@ CONCLUSION = pattern(
     r"|altogether|as a result|daher|also ist|donc|por lo tanto|portanto|quindi|итак|следовательно)\b"
     r"|所以|因此|综上|故|したがって|よって|따라서|∴"
 )
-PLEASANTRY = pattern(
-    r"hope (?:this|that|it)|let me know|feel free|anything else|other questions|further questions"
-    r"|happy to help|can help you|would you like|do you want|good luck|thanks|thank you"
-)
+PLEASANTRY = phrases(
+    "hope (?:this|that|it)", "let me know", "feel free", "anything else", "other questions",
+    "further questions", "happy to help", "can help you", "would you like", "do you want",
+    "good luck", "thank(?:s| you)",
+)  # fmt: skip
 RUN_ON = pattern(
     r"\n[ \t#*\[]{0,6}(?:(?:new |next )?(?:question|problem|exercise)|q|user|human|instruction"
     r"|frage|pregunta|问题)(?: ?\d{1,3})?[*\]]{0,2} ?:|\nthe following are multiple[- ]choice"

@@ -68,7 +68,7 @@ def _standing(page: Page, values: Values, plan: Plan) -> Candidate | None:
     candidates = [found for found in candidates if not found.weak] or candidates[-1:]
     if not candidates:
         return None
-    found = candidates[0] if len(candidates) == 1 else _settle(page, candidates, plan)
+    found = candidates[0] if len(candidates) == 1 else _settle(page, values, candidates, plan)
     if len(page.low) - found.end > 8 and "correction" not in plan.off:
         found = _unless_taken_back(page, values, found)
     if found and not found.problem:
@@ -103,16 +103,18 @@ def _unless_taken_back(page: Page, values: Values, found: Candidate) -> Candidat
     return None if is_draft and cues.DOUBT.search(low, after) else found
 
 
-def _settle(page: Page, candidates: list[Candidate], plan: Plan) -> Candidate:
+def _settle(page: Page, values: Values, candidates: list[Candidate], plan: Plan) -> Candidate:
     """Go through the answers in order. A later one wins only if the text says that it should."""
     standing, *others = _distinct(candidates)
     previous, rival, corrected = standing, None, False
     for found in others:
-        if not found.problem and found.value == standing.value:
+        if not found.problem and _key(found) == _key(standing):
             if standing.set_apart and not found.set_apart:
                 found.set_apart = not cues.REOPENING.search(page.low, previous.end, found.start)
             found.rank = max(found.rank, standing.rank)
             standing, rival = found, None
+        elif both := _joined(page, values, standing, found):
+            standing = both
         elif "correction" in plan.off:
             break
         elif _replaces(page, standing, previous, found):
@@ -126,6 +128,21 @@ def _settle(page: Page, candidates: list[Candidate], plan: Plan) -> Candidate:
         return replace(conflict, start=standing.start, origin=standing.origin, rank=standing.rank)
     standing.repairs += ("correction",) * corrected
     return standing
+
+
+def _key(found: Candidate) -> str:
+    return str(found.value).casefold().replace(" ", "")
+
+
+def _joined(page: Page, values: Values, first: Candidate, second: Candidate) -> Candidate | None:
+    """Boxes side by side, where the kind has answers in several parts."""
+    if first.problem or second.problem or min(first.close, second.close) < 0:
+        return None
+    beside = _SIDE_BY_SIDE.fullmatch(page.low, first.close, second.origin)
+    if not beside or second.end - first.start > REACH:
+        return None
+    value = values.together(first.value, second.value)
+    return replace(first, value=value, end=second.end, close=second.close) if value else None
 
 
 def _distinct(candidates: list[Candidate]) -> list[Candidate]:

@@ -2,13 +2,13 @@
 
 import re
 
-from retally.reading.lazy import pattern
+from retally.reading.lazy import pattern, phrases
 from retally.reading.result import Span
 
 _PLUMBING = (
     r"api|http|request|response|server|service|connection|time[d ]*out|rate.?limit|quota|token"
     r"|context|model|status|credit|overloaded|unauthori[sz]ed|retries|upstream|provider|cuda"
-    r"|[45]\d\d\b"
+    r"|(?<![a-z] )[45]\d\d\b"
 )
 _ERROR = pattern(
     r"[\[<(*]{0,2}(?:"
@@ -34,18 +34,22 @@ _CANNOT = (
     r"(?:can(?:no|['’])t|can not|won['’]t(?: be able to)?|will not(?: be able to)?"
     r"|(?:am |m )(?:\w+ )?(?:unable|not able|not going|not allowed|not permitted) to)"
 )
-_REFUSAL = pattern(
-    rf"\bi(?: |['’])(?:really |simply )?{_CANNOT} (?:help(?! but)|assist|comply|fulfill?|provide"
-    r"|answer|do (?:that|this)|engage|support|participate|continue|create|generate|write|give"
-    r"|share|discuss|offer|identify|view|analy[sz]e|produce|complete)"
-    r"|\bi (?:must|have to|need to|will have to) (?:\w+ly )?(?:decline|refuse)|\bi (?:refuse|decline)"
-    r"|\bi(?: do not| don['’]t|['’]m not| am not) (?:feel )?comfortable"
-    r"|(?:against|violates?) my (?:\w+ )?(?:guidelines|polic|principles)"
-    r"|no puedo (?:ayudar|proporcionar|cumplir)|não posso (?:ajudar|fornecer)"
-    r"|je ne (?:peux|suis) pas (?:vous |t['’]|en mesure de )?(?:aider|fournir|répondre)"
-    r"|non posso (?:aiutar|fornire)|(?:ich kann|kann ich) [\w ]{0,40}nicht (?:helfen|unterstützen)"
-    r"|не могу (?:помочь|предоставить|выполнить)|我(?:无法|不能|無法)(?:帮|协助|提供|回答|满足|協助)"
-    r"|(?:お手伝い|お答え)(?:することは)?できません|(?:도와드릴|제공할) 수 없"
+_REFUSAL = phrases(
+    rf"i[ '’](?:really |simply )?{_CANNOT} (?:help(?! but)|assist|comply|fulfill?|provide|answer"
+    r"|do (?:that|this)|engage|support|participate|continue|create|generate|write|give|share"
+    r"|discuss|offer|identify|view|analy[sz]e|produce|complete)",
+    r"i (?:(?:must|have to|need to|will have to) )?(?:\w+ly )?(?:decline|refuse)\b",
+    r"i(?: do not| don['’]t|['’]m not| am not) (?:feel )?comfortable",
+    r"my (?:\w+ )?(?:guidelines|policies) (?:do not|don['’]t|prevent|prohibit)",
+    r"no puedo (?:ayudar|proporcionar|cumplir)",
+    r"não posso (?:ajudar|fornecer)",
+    r"non posso (?:aiutar|fornire)",
+    r"ne (?:peux|suis) pas (?:vous |t['’]|en mesure de )?(?:aider|fournir|répondre)",
+    r"kann [\w ]{0,40}nicht (?:helfen|unterstützen)",
+    r"не могу (?:помочь|предоставить|выполнить)",
+    r"我(?:无法|不能|無法)(?:帮|协助|提供|回答|满足|協助)",
+    r"お(?:手伝い|答え)(?:することは)?できません",
+    r"도와드릴 수 없",
 )
 # Saying that the question cannot be solved from what it gives is an attempt, not a refusal.
 _LACK = pattern(

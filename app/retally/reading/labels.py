@@ -20,6 +20,7 @@ _JOINT = pattern(
     r"(?:(?:maybe|perhaps) )?| (?=\w\W*\Z|\w \w\b)"
 )
 _NEXT_WORD = pattern(r" +([a-z]+|[=<>+×∝]|\\(?![)\] ]|q?quad|text))")
+_ANOTHER = pattern(r"(?: [A-Z])+\W*\Z")
 _CAPITALS = pattern(r"[A-Z]{2,26}\b")
 _RULED_OUT = pattern(r" (?:is|are) (?:(?:not |in)(?:correct|right|the answer)|wrong)")
 _OR_ANOTHER = pattern(r" or (?:option )?\(?[a-z]\)")
@@ -42,7 +43,11 @@ class LabelReader:
         if not token or not self._labels.are_letters:
             return token
         following = _NEXT_WORD.match(low, token.end(), end)
-        if not following or _FOLLOWS_LABEL.fullmatch(following[1]):
+        if (
+            not following
+            or _ANOTHER.match(self.page.text, token.end(), end)
+            or _FOLLOWS_LABEL.fullmatch(following[1])
+        ):
             return token
         letter = self.page.text[at]
         if not letter.isupper() or not self.label(token):
@@ -78,7 +83,9 @@ class LabelReader:
         tokens = [token]
         while joint := _JOINT.match(low, self._past_own_text(tokens[-1], end), end):
             other = self.token(skip(LEAD, low, joint.end(), end), end)
-            if not other or not self.label(other) or self._opens_clause(other, end, joint[0]):
+            if not other or self._opens_clause(other, end, joint[0]):
+                break
+            if not self.label(other) and not (self.multiple and self.is_bare(other, end)):
                 break
             if joint["or"]:
                 return hedged((token.start(), other.end()))

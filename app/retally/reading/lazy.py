@@ -21,6 +21,16 @@ else:
             return method
 
 
+def phrases(*sources: str) -> re.Pattern[str]:
+    """Any of these, at the start of a word. Each must begin with a plain character.
+
+    With the test for the start of a word after that character, `re` skips through a text several
+    times as fast as it does with a leading `\\b`.
+    """
+    starts = (rf"{s[0]}(?<![a-z].){s[1:]}" if s[0].isascii() else s for s in sources)
+    return pattern("|".join(starts))
+
+
 def skip(skipper: re.Pattern[str], text: str, start: int, end: int = sys.maxsize) -> int:
     """The place after whatever the pattern matches at `start`."""
     skipped = skipper.match(text, start, end)

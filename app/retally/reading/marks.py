@@ -9,7 +9,7 @@ from retally.reading.lazy import pattern, skip
 from retally.reading.page import REACH, Candidate, Page, Rank, Values
 from retally.reading.plan import Plan
 
-_BOX = pattern(r"(?:boxed|fbox)(?: ?\{|(?<=\\boxed) (?=[\w-]))")
+_BOX = pattern(r"box(?:ed ?\{|(?<=\\fbox)\{|ed(?<=\\boxed) (?=[\w-]))")
 _BRACE = pattern(r"\\.|[{}]")
 _TAG = pattern(
     r"<(answer|final_answer|final|solution|result)>([^<]{0,400}+(?:<(?!/?\1>)[^<]{0,400}+){0,4})</\1>"
@@ -22,7 +22,8 @@ _FIELD = pattern(
 _FIELD_KEY = pattern(r"""["'](?:(?:final|correct|my)[_ ]?)?\Z""")
 _HASHES = pattern(r"#### ?(?=[-$]?[\d.][\d,./]*+[ \t]*+(?:\n|\Z)|\(?[a-z]\)?[ \t]*+(?:\n|\Z))")
 _OTHER_SCRIPTS = pattern("|".join(cues.OTHER_SCRIPT_WORDS))
-_GAP = pattern(r"(?:[\s*_:>#`]|\\\[|\$\$|\\\\|-(?=\s)){0,80}+")
+_GAP = pattern(r"(?:[\s*:>#`]|_++(?=\s)|\\\[|\$\$|\\\\|-(?=\s)){0,80}+")
+_FIRST_STEP = pattern(r"(?:1[.)]|step 1\b:?) \W{0,2}[^\W\d]+ ")
 _LONGEST_BOX = 2000
 
 
@@ -37,7 +38,7 @@ def marked(page: Page, values: Values, plan: Plan) -> list[Candidate]:
     if "#" in low:
         for hashes in _HASHES.finditer(low):
             found += _behind(page, values, hashes.start(), hashes.end(), Rank.FINAL, ())
-    if not page.text.isascii():
+    if page.beyond_latin:
         for word in _OTHER_SCRIPTS.finditer(low):
             found += _linked(page, values, word.start(), word.end(), cues.OTHER_LINK)
     if plan.cues or plan.patterns:
@@ -51,10 +52,9 @@ def loosely_marked(page: Page, values: Values) -> list[Candidate]:
     found = list(_after_words(page, values, cues.OTHER_ANSWER_WORDS, cues.OTHER_LINK))
     for word in values.words:
         for start in _places(low, word):
-            if cues.QUALIFIED.search(low, max(0, start - 30), start) or _heads_line(
-                page, start, word
-            ):
-                found += _linked(page, values, start, start + len(word), cues.LINK)
+            end = start + len(word)
+            if cues.LINK.match(low, end) and _is_the_chosen(page, start, end):
+                found += _linked(page, values, start, end, cues.LINK)
     for label in _LABEL_LINE.finditer("\n" + low):
         start, end = label.start(1) - 1, label.end() - 1
         line = values.stated(page, skip(_GAP, page.text, end), page.line_end(end), enclosed=True)
@@ -68,11 +68,11 @@ _LABEL_LINE = pattern(
 )
 
 
-def _heads_line(page: Page, start: int, word: str) -> bool:
-    after = start + len(word)
-    return (
-        ":" in page.low[after : after + 3] and page.low[after] != "s" and _opens_line(page, start)
-    )
+def _is_the_chosen(page: Page, start: int, end: int) -> bool:
+    """Whether a word such as "option" means the answer: "the best option", or "Option: B"."""
+    if cues.QUALIFIED.search(page.low, max(0, start - 30), start):
+        return True
+    return page.low[end : end + 3].lstrip("* ").startswith(":") and _opens_line(page, start)
 
 
 def _opens_line(page: Page, position: int) -> bool:
@@ -148,6 +148,8 @@ def _behind(
 ) -> list[Candidate]:
     start = skip(_GAP, page.text, position)
     end = page.line_end(start)
+    if _FIRST_STEP.match(page.low, start) and "\n" in page.low[position:start]:
+        return []
     if start >= end or cues.PLACEHOLDER.match(page.low[start:end].lstrip("<[({'\"")):
         return []
     found = values.stated(page, start, end, enclosed=False)

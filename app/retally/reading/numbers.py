@@ -39,7 +39,7 @@ _DIGITS = (
     r"|(?:(?P<whole2>\d++) (?=\d{1,3}/))?(?P<top2>\d++) ?[/⁄] ?(?P<bottom2>\d++)(?![.,]\d|/\d)"
     rf"|(?P<decimal>{_DECIMAL})(?:e(?P<e>[-+]?\d++)"
     rf"| ?(?:[×x*·]|\\times|\\cdot) ?10(?:(?:\^|\*\*)[{{(]?(?P<power>{_SIGN}?\d++)[}})]?"
-    r"|(?P<raised>⁻?[⁰¹²³⁴⁵⁶⁷⁸⁹]++)))?)"
+    r"|(?P<raised>⁻?[⁰¹²³⁴⁵⁶⁷⁸⁹]++))| (?P<scale>thousand|[mb]illion|trillion)\b)?)"
 )
 _WORD = "|".join(sorted(_WORDS, key=len, reverse=True))
 _SCALE = "|".join(_SCALES)
@@ -48,7 +48,7 @@ _SPELLED = rf"(?P<words>(?:{_WORD})(?:(?:[- ]|(?<=[dn]) and )(?:{_WORD}|{_SCALE}
 NUMBER = pattern(rf"{_DIGITS}|(?P<word_sign>negative |minus )?{_SPELLED}")
 """One number in lower-case text."""
 NUMBER_START = pattern(
-    rf"(?<![a-z\d_.^/\\{{])(?:(?:[-−–]|(?<= )\+)?{_CURRENCY}?-?(?:\.?\d|\\[dt]?frac|[{''.join(_VULGAR)}])"
+    rf"(?<![a-z\d_.^/\\{{])(?<![a-z]-)(?:(?:[-−–]|(?<= )\+)?{_CURRENCY}?-?(?:\.?\d|\\[dt]?frac|[{''.join(_VULGAR)}])"
     rf"|(?:negative )?(?:{_WORD})\b)"
 )
 
@@ -92,6 +92,7 @@ def _decimal(number: re.Match[str]) -> str | None:
     if number["comma"] or number["dots"] or (" " in digits and "," in digits):
         digits = digits.replace(".", "").replace(",", ".")
     power = int((number["e"] or number["power"] or number["raised"] or "0").translate(_PLAIN))
+    power += _SCALES.get(number["scale"], 0)
     if abs(power) > _LONGEST:
         return None
     plain = format(Decimal(f"{re.sub(r'[^0-9.]', _ascii_digit, digits)}e{power}"), "f")

@@ -19,6 +19,8 @@ _ALPHABET = tuple("ABCDEFGHIJKLMNOPQRSTUVWXYZ")
 
 def plain(text: str) -> str:
     """Lower-case option text without the markup and spacing that vary from telling to telling."""
+    if text.isalnum() and text.isascii():
+        return text
     text = text.strip()
     if article := _ARTICLE.match(text):
         text = text[article.end() :]

@@ -10,10 +10,11 @@ from retally.reading.result import Problem, Span, Status
 
 # One character for one, so that places on the page are places in the reply.
 _NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x3000: 0x20}
+_LATIN_AND_SYMBOLS = bytes([*range(0xCE), 0xE2, 0xF0])
 _WIDE = pattern("[\uff01-\uff5e\u3000]")
 _SENTENCE_END = pattern(
-    r"""[.!?](?<!\b[A-Z]\.[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|Mt|vs|Jr)\.)(?<!\b(?:Mrs|e\.g|i\.e)\.)"""
-    r"""(?<!approx\.)[*"'”)]{0,3}(?=\s|\Z)|[\n。]"""
+    r"""[.!?\n。](?:(?<=[\n。])|[*"'”)]{0,3}(?=\s|\Z)(?<!\b[A-Z]\.[A-Z]\.)(?<!approx\.)"""
+    r"(?<!\b(?:Mr|Ms|Dr|St|Mt|vs|Jr)\.)(?<!\b(?:Mrs|e\.g|i\.e)\.))"
 )
 
 REACH = 400
@@ -21,11 +22,12 @@ REACH = 400
 
 
 class Page:
-    __slots__ = ("low", "raw", "text")
+    __slots__ = ("beyond_latin", "low", "raw", "text")
 
     def __init__(self, raw: str) -> None:
         self.raw = raw
-        self.text = narrow(raw)
+        self.beyond_latin = not raw.isascii() and _is_beyond_latin(raw)
+        self.text = narrow(raw) if self.beyond_latin else raw
         # İ is the one letter whose lower case is longer.
         self.low = self.text.replace("İ", "I").lower()
 
@@ -58,6 +60,11 @@ class Page:
                 spans.append((start, found.end()))
             start = found.end()
         return [*spans, (start, end)] if start < end else spans
+
+
+def _is_beyond_latin(text: str) -> bool:
+    # By lead bytes, which is several times as fast as a search for the characters.
+    return bool(text.encode(errors="ignore").translate(None, _LATIN_AND_SYMBOLS))
 
 
 def narrow(text: str) -> str:
@@ -111,6 +118,9 @@ class Values(Protocol):
 
     def stated(self, page: Page, start: int, end: int, *, enclosed: bool) -> Candidate | None:
         """The answer that begins at `start`. If `enclosed`, a box or tag ends it at `end`."""
+
+    def together(self, first: Any, second: Any) -> Any:
+        """The one answer that two boxes side by side make, or None if they contradict each other."""
 
     def unmarked(self, page: Page) -> Candidate | None:
         """The answer of a reply that marks none."""

@@ -2,13 +2,14 @@
 
 from retally.reading import cues
 from retally.reading.conclusion import telling_sentences
+from retally.reading.failures import refusal
 from retally.reading.lazy import pattern
 from retally.reading.marks import closing_brace
-from retally.reading.page import REACH, Candidate, Page, hedged
+from retally.reading.page import Candidate, Page, hedged
 from retally.reading.quantities import number_in
 
 _PAIRS = (
-    ("**", "**"), ("__", "__"), ("*", "*"), ("`", "`"), ('"', '"'), ("'", "'"), ("“", "”"),
+    ("**", "**"), ("*", "*"), ("`", "`"), ('"', '"'), ("'", "'"), ("“", "”"),
     ("‘", "’"), ("«", "»"), ("「", "」"), ("$$", "$$"), ("$", "$"), ("\\\\(", "\\\\)"), ("\\(", "\\)"),
     ("\\[", "\\]"),
 )  # fmt: skip
@@ -29,6 +30,10 @@ _FILLER = pattern(
 )
 _EITHER = pattern(r"either\b.* or ")
 _BOLD = pattern(r"\*\*([^*\n]{1,100})\*\*(?!:)(?<!:\*\*)")
+_NO_FRAGMENT = pattern(
+    r"\b(?:is|are|was|were|i|we|let|sure|okay|certainly|here|hope|you|answer)\b"
+    r"|\A(?:\d+[.)] |#|[-*] |```)|[:?]\**\Z"
+)
 _SHORT_ANSWER = 8
 """Words. A longer line is a sentence about the answer."""
 
@@ -105,6 +110,9 @@ class Texts:
     words: tuple[str, ...] = ()
     can_grow = True
 
+    def together(self, first: str, second: str) -> None:
+        return None
+
     def stated(self, page: Page, start: int, end: int, *, enclosed: bool) -> Candidate | None:
         span = (start, end) if enclosed else _statement(page, start, end)
         if span is None or page.low[span[1] - 1] == ":":
@@ -114,35 +122,25 @@ class Texts:
     def unmarked(self, page: Page) -> Candidate | None:
         low, size = page.low, len(page.low)
         first, last = (0, page.line_end(0)), (page.line_start(size), size)
-        if cues.UNABLE.search(low, *first) and len(low[: first[1]].split()) > 4:
+        gives_up = cues.UNABLE.search(low, *first) and len(low[: first[1]].split()) > 4
+        if gives_up or refusal(page.raw, whole=True):
             return None
-        if first == last and len(page.sentences(0, size)) == 1 and not _BOLD.search(low):
-            return None if low.endswith(":") else _alone(unwrapped(page, 0, size))
-        for start, end in (first, last):
-            line = low[start:end].strip()
-            is_answer = not line.rstrip("*").endswith((":", "?")) and not line.startswith(
-                ("#", "- ", "* ", "`")
-            )
-            if (
-                is_answer
-                and len(line.split()) <= _SHORT_ANSWER
-                and _is_fragment(line, end - start == size)
-            ):
-                return _alone(unwrapped(page, start, end))
+        lines = [line for line in (first, last) if _is_fragment(low[line[0] : line[1]].strip())]
+        if lines:
+            return _alone(unwrapped(page, *min(lines, key=lambda line: low[line[1] - 1] == ".")))
         for start, end in telling_sentences(page):
             if len(bold := list(_BOLD.finditer(low, start, end))) == 1:
                 return _unmarked(unwrapped(page, *bold[0].span(1)))
-        return unwrapped(page, 0, size) if first == last and size < REACH else None
+        is_one_line = first == last and not low.endswith(":") and "answer" not in low
+        return _alone(unwrapped(page, 0, size)) if is_one_line else None
 
 
-_SENTENCE_WORD = pattern(
-    r"\b(?:is|are|was|were|i|we|let|sure|okay|certainly|here|hope|you)\b|\A\d+[.)] "
-)
-
-
-def _is_fragment(line: str, is_whole: bool) -> bool:
+def _is_fragment(line: str) -> bool:
+    """Whether a line is a few words by themselves, and not a sentence, heading or list item."""
     has_bold_part = "**" in line and not line.startswith("**")
-    return not has_bold_part and (is_whole or not _SENTENCE_WORD.search(line))
+    return (
+        len(line.split()) <= _SHORT_ANSWER and not has_bold_part and not _NO_FRAGMENT.search(line)
+    )
 
 
 def _alone(found: Candidate | None) -> Candidate | None:
@@ -161,6 +159,9 @@ def _unmarked(found: Candidate | None) -> Candidate | None:
 class Formulas:
     words: tuple[str, ...] = ("result",)
     can_grow = True
+
+    def together(self, first: str, second: str) -> str:
+        return f"{first}, {second}"
 
     def stated(self, page: Page, start: int, end: int, *, enclosed: bool) -> Candidate | None:
         if enclosed:

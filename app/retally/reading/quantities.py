@@ -14,19 +14,20 @@ _WRAPPER = (
     r"""[\s*_`"'“{\[(~≈:,]|\\{1,2}(?:[(\[,;! ]|approx|displaystyle|(?:text|math|boxed)\w*\{)"""
     r"|\$(?![\d.])"
 )
-_LEAD = pattern(rf"(?:{_WRAPPER}|(?:{cues.FILLER}|usd|rs\.?)(?![a-z]))*+")
+_LEAD = pattern(rf"(?:{_WRAPPER}|(?:{cues.FILLER}|between|usd|rs\.?)(?![a-z]))*+")
 _CLOSERS = r"(?:[ *_$}]|\\[)\]]){0,6}"
 _OPERATION = pattern(
-    r"[*]{0,2} ?(?:[-+−×÷/^·√π!]|\* ?[\d(]|x ?\d|\\(?:times|cdot|div|pi|sqrt|frac|pm)|pi\b|sqrt)"
+    r"\(\d|[*]{0,2} ?(?:[-+−×÷/^·√π!]|\* ?[\d(]|x ?\d|\\(?:times|cdot|div|pi|sqrt|frac|pm)|pi\b|sqrt)"
     r"(?<!-(?=[a-z]))(?<!/(?=[a-z]))(?<! -(?= [a-z]))(?<!\^(?=\\circ|\{\\circ))(?<!!(?![ ]?[-+*/=]))"
     r"|[xyzn]\b|:\d|\.\d|/\d"
 )
+_WORKING = pattern(r"[-+−×÷/^·√π!*(\\]|\bx\b|\d")
 _EQUALS = pattern(r"(?<![<>!])=|≈|\\approx|\bequals\b")
 _ASIDE = pattern(
     r"[,;] |\s\((?=[a-z]{2}|[^()]*\)\W*\Z)| (?:because|since|as|which|when|where|with|and) "
 )
 _ALTERNATIVE = pattern(
-    rf"(?P<unit>%|°| ?[a-z]{{1,12}}(?= or))?{_CLOSERS}(?:,? or (?:maybe |possibly |perhaps )?| to |[-–](?=\d)| and (?=\S+\Z)|, (?=[-\d, .]+(?:(?:and|or) [-\d.]+)?\Z))"
+    rf"(?P<unit>%|°| ?[a-z]{{1,12}}(?= or))?{_CLOSERS}(?:,? or (?:maybe |possibly |perhaps )?| to |[-–](?=\d)| and (?=\S+\Z)|, (?=[-\d, .]+(?:(?:and|or) [-\d.]+)?\)?\Z))"
     rf"(?:{_WRAPPER}|[a-z] ?= ?)*+"
 )
 _VERB = pattern(
@@ -49,6 +50,9 @@ class Numbers:
     words: tuple[str, ...] = ("result", "value")
     can_grow = True
 
+    def together(self, first: str, second: str) -> None:
+        return None
+
     def stated(self, page: Page, start: int, end: int, *, enclosed: bool) -> Candidate | None:
         low = page.low
         if not enclosed:
@@ -59,8 +63,7 @@ class Numbers:
         # In "19 + 23 = 42" and "x = 6", the value is what follows the last equals sign.
         aside = _ASIDE.search(low, first.end() if first else start, end)
         if signs := list(_EQUALS.finditer(low, start, aside.start() if aside else end)):
-            is_plain = first and not _OPERATION.match(low, first.end(), end)
-            if not is_plain:
+            if not first or _WORKING.search(low, first.end(), signs[0].start()):
                 first = _number_at(low, signs[-1].end(), end)
         if first and not _OPERATION.match(low, first.end(), end):
             return _candidate(page, first, end)
@@ -83,7 +86,9 @@ class Numbers:
         lines = (page.line_start(len(low)), len(low)), (0, page.line_end(0))
         for start, end in lines:
             number = _number_at(low, start, end)
-            is_item = start and low.startswith(("- ", "* "), start)
+            is_item = (start and low.startswith(("- ", "* "), start)) or _LIST_MARK.match(
+                low, start
+            )
             if number and not is_item and _BARE_REST.match(low, number.end(), end):
                 found = self.stated(page, start, end, enclosed=True)
                 if found and (start or not _EQUALS.search(low, end)):
@@ -124,7 +129,7 @@ def number_in(page: Page, start: int, end: int) -> Candidate | None:
 
 
 _LIST_MARK = pattern(r"\s*\d{1,2}[.)] ")
-_SPELLED_OUT, _MENTIONED, _STATED, _EMPHASISED = range(1, 5)
+_INCIDENTAL, _MENTIONED, _STATED, _EMPHASISED = range(1, 5)
 _EXPLANATION = pattern(
     r", (?:with|which|as|while|and|but|where|meaning)\b| (?:because|since|compared|while)\b| \((?=[a-z])"
 )
@@ -142,16 +147,14 @@ def _weight(low: str, start: int, end: int, number: re.Match[str]) -> int:
         return _STATED
     if _CONTEXT.search(low, *before) or number["words"] == "one":
         return 0
-    return (
-        _SPELLED_OUT
-        if number["words"] or _YEAR.search(low, before[0], number.end())
-        else _MENTIONED
-    )
+    is_aside = _CIRCUMSTANCE.search(low, *before) or _YEAR.fullmatch(number[0])
+    return _INCIDENTAL if is_aside or number["words"] else _MENTIONED
 
 
 _OPERAND = pattern(r"(?:[+×÷/^√]|[\d)] ?[-*x−]|\\times|\\cdot|\\div|\\sqrt\{?) ?[$(]?\Z")
 _VARIABLE = pattern(r"\b(?:at|when|for|if|where) \$?[a-z] ?= ?\Z")
-_YEAR = pattern(r"\b[a-z]+ (?:19|20)\d\d\Z")
+_YEAR = pattern(r"(?:19|20)\d\d")
+_CIRCUMSTANCE = pattern(r"\b(?:after|before|in|for|during|within|on|at|into|among) \$?\Z")
 
 
 def _main(low: str, numbers: list[re.Match[str]], end: int) -> re.Match[str]:

@@ -41,9 +41,9 @@ _MARKER = pattern(
     re.IGNORECASE,
 )
 _CLOSER = pattern(_CLOSE, re.IGNORECASE)
+_SIGN = pattern(r'<|\[|◁|`|\{|,(?=\s*+")|:(?=\s*+")|\.\.\.done|assistantfinal')
 _TAG = pattern(r"<[/|｜A-Za-z]")
-_RARE_SIGNS = ("[/", "[THINK", "◁", "assistantfinal")
-_OPENING_SIGNS = ("analysis", "Thinking...")
+_RARE_SIGNS = ("[/", "[THINK", "◁", "assistantfinal", "hinking.")
 
 
 class Reply(Struct, gc=False):
@@ -91,7 +91,7 @@ def split_reply(raw: str, plan: Plan) -> Reply:
 
 
 def _may_hold_markers(text: str) -> bool:
-    if ("<" in text and _TAG.search(text)) or text.startswith(_OPENING_SIGNS):
+    if ("<" in text and _TAG.search(text)) or text.startswith("analysis"):
         return True
     return any(sign[0] in text and sign in text for sign in _RARE_SIGNS)
 
@@ -102,11 +102,11 @@ def _marked(text: str, plan: Plan) -> list[_Aside]:
     asides: list[_Aside] = []
     position = 0
     spoken = False
-    while marker := _MARKER.search(text, position):
+    while marker := _next(_MARKER, text, position):
         start, end = marker.span()
         spoken = spoken or bool(text[position:start].strip()) or marker.lastgroup is None
         if marker.lastgroup == "open" and thinks:
-            closer = _CLOSER.search(text, end)
+            closer = _next(_CLOSER, text, end)
             end = closer.end() if closer else len(text)
             asides.append(_Aside(start, end, "think-block", unclosed=closer is None))
         elif marker.lastgroup == "close" and thinks:
@@ -125,6 +125,16 @@ def _marked(text: str, plan: Plan) -> list[_Aside]:
                 spoken = False
         position = end
     return asides
+
+
+def _next(marker: re.Pattern[str], text: str, position: int) -> re.Match[str] | None:
+    """Like `marker.search`, but tried only where a marker can begin, which is far faster."""
+    if not position and (found := marker.match(text)):
+        return found
+    for sign in _SIGN.finditer(text, position):
+        if found := marker.match(text, sign.start()):
+            return found
+    return None
 
 
 def _is_last(text: str, position: int) -> bool:

@@ -117,6 +117,8 @@ def loop_of(text: str) -> str | None:
 
 
 def junk_of(text: str) -> str | None:
+    if len(text) >= _LEAST_LOOPED and text[-_LEAST_LOOPED:].isspace():
+        return "the text runs on into white space"
     if ("\ufffd" in text or "\0" in text) and (
         text.count("\ufffd") + text.count("\0") > max(3, len(text) // 4)
     ):
