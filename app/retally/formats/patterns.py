@@ -1,9 +1,9 @@
 """The paths in a spec: globs with placeholders, resolved inside the upload."""
 
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from os.path import commonprefix
 from typing import Any
 from unicodedata import normalize
 
@@ -54,8 +54,12 @@ def bases_of(files: Files, roots: list[str]) -> list[str]:
                     under[prefix].append(member.path)
     bases = set(roots)
     for root, paths in under.items():
-        bases.update(base for base in prefixes_of(commonprefix(paths)) if base.startswith(root))
+        bases.update(base for base in prefixes_of(shared_start(paths)) if base.startswith(root))
     return sorted(bases, key=lambda base: (base.count("/"), base))
+
+
+def shared_start(texts: Iterable[str]) -> str:
+    return os.path.commonprefix(list(texts))  # noqa: RUF071 (by character is what is wanted)
 
 
 def prefixes_of(path: str) -> Iterator[str]:

@@ -78,7 +78,7 @@ def _sketch(member: Member) -> Any:
         bracket = cursor.peek()
         if bracket not in ("[", "{") or depth > _DEEPEST:
             return cursor.value()
-        kept = []
+        kept: list[tuple[str, Any]] = []
         for key in cursor.entries(bracket):
             if len(kept) >= _SKETCHED * (1 if bracket == "[" else 4):
                 cursor.skip()

@@ -199,8 +199,9 @@ def _check_names(value: Any, shape: inspect.Type, name: str, place: str) -> None
             raise unknown("name", value.get("name", ""), tags)
         options, value = (tags[value["name"]],), {k: v for k, v in value.items() if k != "name"}
     for option in options:
-        if isinstance(option, inspect.LiteralType) and value not in (None, *option.values):
-            raise unknown("value", value, option.values)
+        words = option.values if isinstance(option, inspect.LiteralType) else ()
+        if words and isinstance(words[0], str) and value not in (None, *words):
+            raise unknown("value", value, words)
         if isinstance(option, inspect.ListType) and isinstance(value, list):
             for index, entry in enumerate(value):
                 _check_names(entry, option.item_type, name, f"{place}[{index}]")

@@ -59,7 +59,7 @@ class Survey:
     """Call with the task of every run once all parts are read: it refuses a spec's unused task."""
 
 
-class Findings:
+class Inventory:
     """All that can be told of an upload before its outputs are read, doubts included."""
 
     def __init__(self, unpacked: Unpacked, sources: Sequence[Source], spec: Spec | None) -> None:
@@ -119,6 +119,10 @@ class Findings:
         if self.harness_parts or any(not group.mapping.doubts for group in groups):
             return [group for group in groups if _must_be_read(group)]
         return groups
+
+    def parts(self, groups: list[Group]) -> list[Part]:
+        sheets = sheets_of(groups, self.captured, self.spec or Spec())
+        return [*self.harness_parts, *parts_of(sheets)]
 
     def unread(self, read: Iterable[str]) -> list[PassedOver]:
         shapes = {table.member.path: group for group in self.groups for table in group.tables}
@@ -185,24 +189,23 @@ def _read_spec(members: list[Member]) -> Spec | None:
 def survey(sources: Sequence[Source], spec: Spec | None, limits: Limits) -> Iterator[Survey]:
     """The parts of an upload, in the same order every time. They can be read inside the block."""
     with unpack(sources, limits) as unpacked:
-        findings = Findings(unpacked, sources, spec)
-        groups = findings.readable()
-        _check_mappings(findings, groups)
-        sheets = sheets_of(groups, findings.captured, findings.spec or Spec())
-        parts = [*findings.harness_parts, *parts_of(sheets)]
-        passed_over = findings.unread(path for part in parts for path in part.files)
+        inventory = Inventory(unpacked, sources, spec)
+        groups = inventory.readable()
+        check_mappings(inventory, groups)
+        parts = inventory.parts(groups)
+        passed_over = inventory.unread(path for part in parts for path in part.files)
         if not parts:
-            raise next(iter(findings.faults.values()), None) or _nothing_usable(passed_over)
-        finisher = Finisher(findings.tasks, Album(findings.locator), limits)
+            raise next(iter(inventory.faults.values()), None) or _nothing_usable(passed_over)
+        finisher = Finisher(inventory.tasks, Album(inventory.locator), limits)
         finished = [finisher.finish(part) for part in parts]
         yield Survey(
-            finished, passed_over, findings.spec, findings.files, findings.tasks.check_used
+            finished, passed_over, inventory.spec, inventory.files, inventory.tasks.check_used
         )
 
 
-def _check_mappings(findings: Findings, groups: list[Group]) -> None:
-    for source in findings.spec.sources if findings.spec else ():
-        own = [group for group in findings.groups if group.source is source]
+def check_mappings(inventory: Inventory, groups: list[Group]) -> None:
+    for source in inventory.spec.sources if inventory.spec else ():
+        own = [group for group in inventory.groups if group.source is source]
         fitting = any(group.has_output for group in own)
         for group in own:
             output = source.fields.output
@@ -219,8 +222,8 @@ def _check_mappings(findings: Findings, groups: list[Group]) -> None:
             )
     if unclear := [group for group in groups if group.mapping.doubts]:
         doubts = [f"{g.tables[0].path}: {' '.join(g.mapping.doubts)}" for g in unclear[:5]]
-        sources = [source_of(group, findings.locator) for group in groups]
-        starter = Spec(sources=sources, tasks=findings.spec.tasks if findings.spec else [])
+        sources = [source_of(group, inventory.locator) for group in groups]
+        starter = Spec(sources=sources, tasks=inventory.spec.tasks if inventory.spec else [])
         raise UnclearMappingError(f"{' '.join(doubts)} Say so in a spec.", starter)
 
 

@@ -7,12 +7,14 @@ import re
 import warnings
 from string import ascii_uppercase
 from typing import Any
+from unicodedata import normalize
 
 from retally.formats.records import as_text
 from retally.outputs import Message
 
 _NOTHING = frozenset(("", "nan", "none", "null", "na", "n/a", "#n/a", "<na>", "-"))
 _NO_ERROR = _NOTHING | {"false", "0", "0.0", "no", "ok", "{}", "[]"}
+_NO_ANSWER = frozenset(("", "nan", "NaN", "null", "#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?"))
 _MARKS = {
     **dict.fromkeys(("true", "yes", "y", "correct", "right", "pass", "passed", "✓", "✅"), 1.0),
     **dict.fromkeys(("false", "no", "n", "incorrect", "wrong", "fail", "failed", "✗", "❌"), 0.0),
@@ -25,7 +27,7 @@ _LONGEST_LITERAL = 200_000
 def label(value: Any) -> str:
     """A name or an id. A spreadsheet's 7.0 is 7."""
     if isinstance(value, str):
-        return value.strip()
+        return normalize("NFC", value.strip())
     return str(int(value)) if isinstance(value, float) and value.is_integer() else as_text(value)
 
 
@@ -83,8 +85,10 @@ def error(value: Any) -> str | None:
 def answer(value: Any) -> Any:
     """A reference or a harness's answer, in types that JSON has."""
     if isinstance(value, str):
-        return None if (text := value.strip()) in ("", "nan", "NaN", "null") else text
-    return value if isinstance(value, int | float | list | dict) else str(value)
+        return None if (text := value.strip()) in _NO_ANSWER else text
+    if isinstance(value, float):
+        return (int(value) if value.is_integer() else value) if math.isfinite(value) else None
+    return value if isinstance(value, int | list | dict) else str(value)
 
 
 def structure(value: Any) -> Any:

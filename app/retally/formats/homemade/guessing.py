@@ -112,9 +112,8 @@ def guess(columns: Columns, source: SourceSpec, where: str) -> Mapping:
             companion = _companion(role, mapping, columns)
             if found := companion or _best(role, free(role), columns):
                 mapping.fields[role] = found
-    if "choices" not in given and "choices" not in mapping.fields:
-        if lettered := _lettered_columns(columns, mapping.used()):
-            mapping.fields["choices"] = lettered
+    if "choices" not in given and (lettered := _lettered_columns(columns, mapping.used())):
+        mapping.fields.setdefault("choices", lettered)
     _place_answer(mapping, columns, given)
     if source.slices is None:
         mapping.slices = _slices(columns, mapping.used())
@@ -307,6 +306,9 @@ def _best(role: str, found: list[str], columns: Columns) -> Any:
                 any(is_versioned(cells.label(value)) for value in columns.values[name]),
             ),
         )
+    if role == "prompt":
+        # A prompt that is the same in every row is a template or a stand-in.
+        found = sorted(found, key=lambda name: columns.distinct(name) < 2)
     if role == "task":
         # One value for each row is an item's name or its text.
         found = [name for name in found if not _is_unique(name, columns)]
@@ -314,7 +316,9 @@ def _best(role: str, found: list[str], columns: Columns) -> Any:
 
 
 def _is_unique(name: str, columns: Columns) -> bool:
-    return len(columns.values[name]) >= 40 and columns.distinct(name) > len(columns.rows) * 0.8
+    return len(columns.values[name]) >= 40 and columns.distinct(name) > min(
+        len(columns.rows) * 0.8, 150
+    )
 
 
 def _lettered_columns(columns: Columns, used: set[str]) -> list[str]:

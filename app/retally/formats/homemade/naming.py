@@ -73,7 +73,7 @@ def names_in(steps: Sequence[str], *, recurring: bool) -> dict[str, str]:
             names = {"model": "_".join(telling[-2]), "task": "_".join(telling[-1])}
         elif telling:
             names = {"model": "_".join(telling[-1])}
-    names["variant"] = "_".join(settings)
+    names["variant"] = "_".join(dict.fromkeys(settings))
     return {field: name for field, name in names.items() if name}
 
 

@@ -1,5 +1,6 @@
 """Rows to outputs, under a mapping."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -36,6 +37,11 @@ _CONVERTERS: dict[str, Callable[[Any], Any]] = {
 _PER_REPLY = ("reasoning", "finish_reason", "output_tokens", "harness_answer", "harness_score")
 _REMEMBERED_ITEMS = 200_000
 _MOST_SLICES = 50
+_TOTAL = re.compile(r"(?i)(?:grand |sub)?total:?|sum|mean|average|overall")
+
+
+def _is_number(cell: Any) -> bool:
+    return isinstance(cell, int | float) and cell == cell
 
 
 class Layout:
@@ -108,9 +114,10 @@ class Layout:
         try:
             for column, (role, convert) in self._steps.items():
                 cell = row.get(column)
-                if cell is not None and cell == cell and cell != "":
-                    if (value := convert(cell)) is not None:
-                        values[role] = value
+                if cell is None or cell != cell or cell == "":
+                    continue
+                if (value := convert(cell)) is not None:
+                    values[role] = value
             for column, role, convert in self._again:
                 if not is_missing(cell := row.get(column)):
                     values[role] = convert(cell)
@@ -122,12 +129,9 @@ class Layout:
         slices = {}
         for column, name in self._slices.items():
             cell = row.get(column)
-            if type(cell) is not str:
-                if not isinstance(cell, int | float) or cell != cell:
-                    continue
-                cell = cells.label(cell)
-            if len(cell) <= LONGEST_SLICE and (cell := cell.strip()):
-                slices[name] = cell
+            is_short = len(cell) <= LONGEST_SLICE if type(cell) is str else _is_number(cell)
+            if is_short and (label := cells.label(cell)):
+                slices[name] = label
         values["slices"] = slices
         return values
 
@@ -226,7 +230,8 @@ class Reader:
             )
         facts = values.keys() & {"model", "item", "prompt", "reference"}
         expected = layout.fields.keys() & {"model", "item", "prompt", "reference"}
-        if text is ABSENT or len(facts) < min(2, len(expected)):
+        is_total = any(_TOTAL.fullmatch(str(value)) for value in values.values())
+        if text is ABSENT or is_total or len(facts) < min(2, len(expected)):
             self._stray(origin)
             return False
         return True

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
-from os.path import commonprefix
 from typing import Any
 
 from retally.formats.archives import Member
@@ -13,7 +12,7 @@ from retally.formats.homemade.groups import Group
 from retally.formats.homemade.naming import names_beside, names_in, without_shard
 from retally.formats.homemade.rows import Layout, Reader, Sheet
 from retally.formats.parts import Draft, Part
-from retally.formats.patterns import match
+from retally.formats.patterns import match, shared_start
 from retally.formats.records import first_rows
 from retally.formats.spec import Spec
 from retally.formats.tables import Table
@@ -77,33 +76,21 @@ def _models_in(group: Group, table: Table) -> list[str]:
 def _guess_names(sheets: dict[Group, list[Sheet]]) -> dict[Sheet, dict[str, str]]:
     guesses: dict[Sheet, dict[str, str]] = {}
     lasts = Counter(_steps(sheet.table)[-1] for some in sheets.values() for sheet in some)
-    models: dict[Sheet, list[str]] = {}
+    by_model: dict[str, dict[Sheet, dict[str, str]]] = {}
     for group, some in sheets.items():
         if group.single:
             guesses |= _name_records(group, some)
             continue
         for sheet in some:
-            steps = _steps(sheet.table)
-            if (found := [sheet.defaults["model"]] if "model" in sheet.defaults else None) or (
-                found := _models_in(group, sheet.table)
-            ):
-                models[sheet] = found
-            else:
+            steps, stated = _steps(sheet.table), sheet.defaults.get("model")
+            if not (models := [stated] if stated else _models_in(group, sheet.table)):
                 guesses[sheet] = names_in(steps, recurring=lasts[steps[-1]] > 1)
+            elif not group.source.pool and "task" not in {*group.mapping.fields, *sheet.defaults}:
+                by_model.setdefault(models[0], {})[sheet] = names_beside(steps[-1], models)
     # Where rows name their model, a file's name matters only to tell apart files of one model.
-    beside = {s: names_beside(_steps(s.table)[-1], found) for s, found in models.items()}
-    by_model: dict[str, set[tuple[tuple[str, str], ...]]] = {}
-    for sheet, found in models.items():
-        by_model.setdefault(found[0], set()).add(tuple(beside[sheet].items()))
-    if any(len(names) > 1 for names in by_model.values()):
-        for group, some in sheets.items():
-            for sheet in some:
-                if (
-                    sheet in beside
-                    and not group.source.pool
-                    and not (sheet.defaults.keys() - {"model", "max_tokens"})
-                ):
-                    guesses[sheet] = {} if "task" in group.mapping.fields else beside[sheet]
+    if any(len({str(names) for names in some.values()}) > 1 for some in by_model.values()):
+        for named in by_model.values():
+            guesses |= named
     return guesses
 
 
@@ -160,7 +147,7 @@ def _read(sheets: list[Sheet], format: str) -> Iterator[tuple[Draft, Output]]:
 
 def _name_of(members: list[Member]) -> str:
     paths = {without_shard(member.path) if len(members) > 1 else member.path for member in members}
-    shared = commonprefix(list(paths))
+    shared = shared_start(paths)
     return shared if len(paths) == 1 else shared.rpartition("/")[0] or "files"
 
 

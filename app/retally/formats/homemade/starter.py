@@ -1,12 +1,12 @@
 """A group's mapping written out as a spec's source, for a person to confirm or correct."""
 
+import re
 from collections.abc import Sequence
-from os.path import commonprefix
 
 from msgspec import structs
 
 from retally.formats.homemade.groups import Group
-from retally.formats.patterns import Locator
+from retally.formats.patterns import Locator, shared_start
 from retally.formats.spec import Fields, SourceSpec
 
 
@@ -31,9 +31,9 @@ def glob_of(paths: Sequence[str], locator: Locator) -> str | list[str]:
 def _step(names: Sequence[str], *, narrow: bool) -> str:
     if len(set(names)) == 1:
         return names[0]
-    start = commonprefix(list(names)) if narrow else ""
-    end = commonprefix([name[len(start) :][::-1] for name in names])[::-1]
-    return f"{start}*{end if narrow else end[end.rfind('.') :] if '.' in end else ''}"
+    start = shared_start(names) if narrow else ""
+    end = shared_start(name[len(start) :][::-1] for name in names)[::-1]
+    return f"{start}*{end if narrow else ''.join(re.findall(r'[.][^.]*$', end))}"
 
 
 def source_of(group: Group, locator: Locator) -> SourceSpec:

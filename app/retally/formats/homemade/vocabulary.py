@@ -41,13 +41,15 @@ _NAMES = {
     r"(?:question|input|problem)_text prompt_[a-z]{2}",
     "images": r"images image (?:image|img)_?(?:path|file|url|name|filename)s? img image_\d",
     "choices": r"choices options (?:answer|all)_(?:choices|options) candidates",
-    "reference": rf"reference {_TRUE}_{_ANSWER} {_TRUE}s? {_TRUE}_(?:output|response|text|solution) "
-    r"answer_?key answer_(?:gt|gold|true) answers? answer_(?:letter|label|index|idx) label solution",
+    "reference": rf"reference {_TRUE}_{_ANSWER} (?!correct|right){_TRUE}s? "
+    rf"{_TRUE}_(?:output|response|text|solution) answer_?key answer_(?:gt|gold|true) answers? "
+    r"answer_(?:letter|label|index|idx) label solution correct",
     "reasoning": r"reasoning (?:reasoning|thinking)_(?:content|text|trace) thinking thoughts?",
     "finish_reason": r"finish_reason (?:\w+_)?(?:finish|stop|done)_reasons?",
     "output_tokens": r"output_tokens (?:\w+_)?(?:completion|output|generated|response|answer|gen)"
-    r"_tokens?(?:_count)?(?<!max_output_tokens)(?<!max_completion_tokens) tokens_out eval_count",
-    "reasoning_tokens": r"reasoning_tokens (?:\w+_)?(?:reasoning|thinking|thoughts)_tokens?(?:_count)?",
+    r"_tokens?(?:_count)? tokens_out eval_count",
+    "reasoning_tokens": r"reasoning_tokens "
+    r"(?:\w+_)?(?:reasoning|thinking|thoughts)_tokens?(?:_count)?",
     "max_tokens": r"max_tokens (?:\w+_)?max_(?:new_|output_|completion_|gen_)?(?:tokens|toks) "
     r"num_predict",
     "error": r"error (?:api|request|response|generation)_error error_(?:message|msg) exception",
@@ -152,6 +154,8 @@ def candidates(role: str, columns: Columns) -> list[str]:
     for order, name in enumerate(columns):
         if (place := rank(role, name)) is not None:
             values = columns.values[name]
+            if role == "reference" and name in candidates("harness_score", columns):
+                continue
             # A few faulty cells are for the import to point at, not a reason to drop the column.
             if sum(map(fits, values)) * 2 > len(values) or not values:
                 ranked.append((not values, place, order, name))
