@@ -37,9 +37,13 @@ class JobKind(NamedTuple):
 KINDS = {
     "import": JobKind("retally.audits.importing:flow", exclusive=True),
     "count": JobKind("retally.audits.counting:flow", exclusive=True),
+    "restore": JobKind("retally.audits.transfer.restoring:flow", exclusive=True),
+    "index": JobKind("retally.audits.search:flow", exclusive=False),
+    "ask": JobKind("retally.audits.reruns.asking:flow", exclusive=False),
+    "rerun": JobKind("retally.audits.reruns.storing:flow", exclusive=True),
     "delete": JobKind("retally.audits.removal:flow", exclusive=True),
 }
-SHOWN_KINDS = ("import", "count")
+SHOWN_KINDS = ("import", "count", "restore", "rerun")
 
 
 class StoppedError(Exception):
