@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import islice
 from string import ascii_uppercase
 from typing import Any, Literal
 
@@ -10,11 +11,15 @@ from retally.scoring.terms import Accepted, Choices, Terms
 from retally.scoring.texts import normalise
 
 Way = Literal["label", "text", "index"]
+Ways = tuple[Way, ...]
 
+_TEXT_FIRST: Ways = ("label", "text", "index")
+_INDEX_FIRST: Ways = ("label", "index", "text")
 _LETTERS = dict.fromkeys(ascii_uppercase, "")
 _WRAPPING = " \t\r\n()[]{}*_`$'\".:"
 _LABEL_THEN_TEXT = re.compile(r"\(?(\w{1,3})\s*[).:]\s*(.+)", re.DOTALL)
-_SEPARATOR = re.compile(r"(?:[\s,;/&|]|\band\b)+")
+_SEPARATOR = re.compile(r"(?:[,;/&|]|\band\b)(?:\s*+and\b)?")
+_SAMPLE = 200
 
 
 class ChoiceTerms(Terms):
@@ -23,7 +28,7 @@ class ChoiceTerms(Terms):
     def __init__(self, multiple: bool, index_base: int) -> None:
         self._multiple = multiple
         self._index_base = index_base
-        self._way: Way | None = None
+        self._settled: Ways | None = None
 
     def settle(self, references: Iterable[tuple[Any, Choices]]) -> None:
         """Learn how these references name options.
@@ -32,30 +37,31 @@ class ChoiceTerms(Terms):
         way throughout, so the way that explains most references holds for the doubtful ones.
         """
         explained: dict[Way, int] = {"label": 0, "text": 0, "index": 0}
-        for reference, choices in references:
-            options = choices or _LETTERS
-            if isinstance(reference, str) and reference in options:
-                explained["label"] += 1
-                explained["index"] += reference.isdecimal() and bool(self._at(reference, options))
-                continue
+        for reference, choices in islice(references, _SAMPLE):
             for value in alternatives(reference, number_lists=True):
                 for way in explained:
-                    explained[way] += bool(self._by(way, value, options))
+                    explained[way] += bool(self._by(way, value, choices or _LETTERS))
         first, second, _ = sorted(explained, key=explained.__getitem__, reverse=True)
-        self._way = first if explained[first] > explained[second] else None
+        if explained[first] > explained[second]:
+            self._settled = (first, *(way for way in _TEXT_FIRST if way != first))
 
     def answer(self, saved: Any, choices: Choices) -> Any:
-        # A stray number from the harness's pattern is no position, unless the references are.
-        by_index = self._way == "index" or not isinstance(saved, str)
-        groups = self._groups(saved, choices or _LETTERS, by_index)
+        ways = _TEXT_FIRST[:2] if isinstance(saved, str) else _INDEX_FIRST
+        # Digits that the harness's pattern caught are a position only if the references are.
+        if self._settled and self._settled[0] == "index" and isinstance(saved, str):
+            ways = _INDEX_FIRST
+        groups = self._groups(saved, choices or _LETTERS, ways)
         if self._multiple:
             return sorted({group[0] for group in groups}) or None
         return groups[0][0] if len(groups) == 1 else None
 
     def accepted(self, reference: Any, choices: Choices) -> Accepted:
-        groups = self._groups(reference, choices or _LETTERS, by_index=True)
+        ways = self._settled or (_TEXT_FIRST if isinstance(reference, str) else _INDEX_FIRST)
+        groups = self._groups(reference, choices or _LETTERS, ways)
         if self._multiple:
             return (sorted({group[0] for group in groups}),) if groups else ()
+        if len(groups) == 1:
+            return tuple(groups[0])
         return tuple(dict.fromkeys(label for group in groups for label in group))
 
     def same(self, ours: Any, theirs: Any) -> bool:
@@ -79,38 +85,35 @@ class ChoiceTerms(Terms):
             f"text, {by_index[0]} if they give its position"
         )
 
-    def _groups(self, named: Any, options: dict[str, str], by_index: bool) -> list[list[str]]:
+    def _groups(self, named: Any, options: dict[str, str], ways: Ways) -> list[list[str]]:
         """The labels of each option named. Options with the same text form one group."""
-        if isinstance(named, str) and named in options and self._way != "index":
-            return [[named]]
-        # An option's own text may look like a list.
-        if isinstance(named, str) and (labels := self._labels(named, options, by_index)):
+        # An option's own text may look like a list, so it is first tried whole.
+        if isinstance(named, str | int) and (labels := self._labels(named, options, ways)):
             return [labels]
         groups = []
         for value in alternatives(named, number_lists=True):
-            if labels := self._labels(value, options, by_index):
+            if labels := self._labels(value, options, ways):
                 groups.append(labels)
-            elif parts := self._parts(value, options, by_index):
+            elif parts := self._parts(value, options, ways):
                 groups.extend(parts)
             elif self._multiple:
                 return []
         return groups
 
-    def _parts(self, value: Scalar, options: dict[str, str], by_index: bool) -> list[list[str]]:
-        """The options in "A, C" and, where several are allowed, in "AC"."""
+    def _parts(self, value: Scalar, options: dict[str, str], ways: Ways) -> list[list[str]]:
+        """The options in "A, C" and, where several are allowed, in "A C" and "AC"."""
         text = plain(value).strip(_WRAPPING)
         parts = _SEPARATOR.split(text, maxsplit=len(options))
-        if len(parts) == 1 and self._multiple and len(set(text)) == len(text):
-            parts = list(text)
-        groups = [self._labels(part, options, by_index) for part in parts]
+        if len(parts) == 1 and self._multiple:
+            parts = text.split() if " " in text else list(text)
+        if not 1 < len(parts) == len(set(parts)):
+            return []
+        groups = [self._labels(part, options, ways) for part in parts]
         return groups if all(groups) else []
 
-    def _labels(self, value: Scalar, options: dict[str, str], by_index: bool) -> list[str]:
-        ways: tuple[Way, ...] = (
-            ("label", "text", "index") if isinstance(value, str) else ("label", "index", "text")
-        )
-        for way in (self._way, *ways) if self._way else ways:
-            if (by_index or way != "index") and (labels := self._by(way, value, options)):
+    def _labels(self, value: Scalar, options: dict[str, str], ways: Ways) -> list[str]:
+        for way in ways:
+            if labels := self._by(way, value, options):
                 return labels
         return []
 
@@ -133,8 +136,10 @@ class ChoiceTerms(Terms):
 
 def _labelled(text: str, options: dict[str, str]) -> list[str]:
     """The option that "B", "(b)" or "B. zinc" names."""
+    if text in options:
+        return [text]
     bare = text.strip(_WRAPPING)
-    for label in (text, bare, bare.upper()):
+    for label in (bare, bare.upper()):
         if label in options:
             return [label]
     folded = bare.casefold()

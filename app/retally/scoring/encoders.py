@@ -172,8 +172,12 @@ def _download(model: str) -> Path:
 
 def _refuse_pickles(folder: Path, model: str) -> None:
     """Each of a model's modules falls back on a pickle where it finds no safetensors."""
-    modules = [file.parent for file in folder.glob("*/pytorch_model*.bin")]
-    if not all(any(place.glob("*.safetensors")) for place in (folder, *modules)):
+    if not any((folder / name).is_file() for name in ("modules.json", "config.json")):
+        raise FileNotFoundError("it has neither modules.json nor config.json")
+    pickled = [file.parent for file in folder.rglob("pytorch_model*.bin")]
+    if not any(folder.rglob("*.safetensors")) or not all(
+        any(place.glob("*.safetensors")) for place in pickled
+    ):
         raise UnavailableError(
             f"The embedding model {model!r} has no weights in safetensors form. Other forms can "
             "run code as they load, so they are refused. Choose another model, or save this one "

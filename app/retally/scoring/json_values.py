@@ -2,12 +2,15 @@
 
 import ast
 import json
+import re
 from typing import Any
 
-from retally.reading import read
+from retally.errors import InputError
+from retally.reading import check_schema, read
 from retally.scoring.terms import Accepted, Choices, Terms
 
 ABSENT = object()
+_MAY_BE_JSON = re.compile(r'\s*+(?:[-\d"{\[]|true|false|null)', re.IGNORECASE)
 _LONGEST_LITERAL = 100_000
 _LONGEST_SHOWN = 2_000
 
@@ -27,12 +30,14 @@ def _same_truths(one: Any, other: Any) -> bool:
 
 def decoded(value: Any) -> Any:
     """The value in a text that holds JSON, or Python's repr of it as tables often do."""
-    if not isinstance(value, str):
+    if not isinstance(value, str) or not _MAY_BE_JSON.match(value):
         return value
     try:
         return json.loads(value)
     except (ValueError, RecursionError):
         text = value.strip()
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
     if text.startswith(("{", "[")) and len(text) <= _LONGEST_LITERAL:
         try:
             return json.loads(json.dumps(ast.literal_eval(text)))
@@ -55,6 +60,31 @@ def at(value: Any, path: str) -> Any:
     return value
 
 
+def field_schema(schema: dict[str, Any] | None, path: str) -> dict[str, Any] | None:
+    """A schema for objects that hold that field under the key "value". None if it is not known."""
+    part: Any = schema
+    for step in path.split("."):
+        if isinstance(part, dict) and str(part.get("$ref")).startswith("#/"):
+            part = at(schema, part["$ref"][2:].replace("/", "."))
+        part = at(part, "items" if step.isdecimal() else f"properties.{step}")
+    if schema is None or not isinstance(part, dict):
+        return None
+    field = {"type": "object", "properties": {"value": part}}
+    if '"$ref"' in json.dumps(part, default=str):
+        field |= {key: schema[key] for key in ("$schema", "$defs", "definitions") if key in schema}
+    try:
+        check_schema(field)
+    except InputError:
+        return None
+    return field
+
+
+def _valid(value: Any, schema: dict[str, Any] | None) -> Any:
+    """The value as the reader would give it, or None if it breaks the schema."""
+    text = json.dumps(value, default=str)
+    return read(text, kind="json", schema=schema, finish_reason="stop").answer
+
+
 class JsonTerms(Terms):
     """The whole value. A harness's answer that breaks the schema is no answer."""
 
@@ -63,10 +93,7 @@ class JsonTerms(Terms):
 
     def answer(self, saved: Any, choices: Choices) -> Any:
         value = decoded(saved)
-        if not isinstance(value, dict | list):
-            return None
-        text = json.dumps(value, default=str)
-        return read(text, kind="json", schema=self._schema, finish_reason="stop").answer
+        return _valid(value, self._schema) if isinstance(value, dict | list) else None
 
     def accepted(self, reference: Any, choices: Choices) -> Accepted:
         value = decoded(reference)
@@ -88,8 +115,8 @@ class JsonTerms(Terms):
 class _Field:
     """A harness's answer that is the scored field alone."""
 
-    def __init__(self, value: Any) -> None:
-        self.value = value
+    def __init__(self, meanings: Accepted) -> None:
+        self.meanings = meanings
 
 
 class JsonFieldTerms(JsonTerms):
@@ -98,40 +125,39 @@ class JsonFieldTerms(JsonTerms):
     def __init__(self, schema: dict[str, Any] | None, path: str) -> None:
         super().__init__(schema)
         self._path = path
+        self._field_schema = field_schema(schema, path)
 
     def answer(self, saved: Any, choices: Choices) -> Any:
         value = decoded(saved)
         if self._is_whole(value):
             return super().answer(value, choices)
-        if isinstance(value, str) and (not value.strip() or value.lstrip()[0] == "{"):
+        if isinstance(value, str) and "{" in value and f'"{self._path.split(".")[0]}"' in value:
             return None
-        return _Field(saved) if value is not None else None
+        held = [_valid({"value": one}, self._field_schema) for one in _meanings(saved)]
+        values = tuple(one["value"] for one in held if one and "value" in one)
+        return _Field(values) if values else None
 
     def accepted(self, reference: Any, choices: Choices) -> Accepted:
         value = decoded(reference)
         if self._is_whole(value):
             field = at(value, self._path)
             return () if field is ABSENT else (field,)
-        if reference is None or (isinstance(reference, str) and not reference.strip()):
-            return ()
         wholes = super().accepted(value, choices)
         if wholes and all(map(self._is_whole, wholes)):
             return tuple(field for whole in wholes for field in self.accepted(whole, choices))
-        # A table holds everything as text, so "42" may mean the number or the string.
-        return (value,) if value is reference or value == reference else (value, reference)
+        return _meanings(reference)
 
     def same(self, ours: Any, theirs: Any) -> bool:
-        if isinstance(theirs, _Field):
-            return self.meets(theirs, at(ours, self._path))
-        return equal(ours, theirs)
+        return any(equal(at(ours, self._path), one) for one in self._field_of(theirs))
 
     def meets(self, answer: Any, expected: Any) -> bool:
-        if isinstance(answer, _Field):
-            return _meets(answer.value, expected) or _meets(decoded(answer.value), expected)
-        return _meets(at(answer, self._path), expected)
+        return any(_meets(one, expected) for one in self._field_of(answer))
 
     def show(self, expected: Any, choices: Choices) -> str:
         return f"{self._path} = {super().show(expected, choices)}"
+
+    def _field_of(self, answer: Any) -> Accepted:
+        return answer.meanings if isinstance(answer, _Field) else (at(answer, self._path),)
 
     def _is_whole(self, value: Any) -> bool:
         if not isinstance(value, dict | list):
@@ -140,6 +166,14 @@ class JsonFieldTerms(JsonTerms):
             return True
         declared = (self._schema or {}).get("properties", ())
         return isinstance(value, dict) and any(key in declared for key in value)
+
+
+def _meanings(bare: Any) -> Accepted:
+    """A table holds everything as text, so "42" may mean the number or the string."""
+    if not isinstance(bare, str):
+        return () if bare is None or bare != bare else (bare,)
+    value = decoded(bare)
+    return ((bare,) if value is bare else (value, bare)) if bare.strip() else ()
 
 
 def _meets(field: Any, expected: Any) -> bool:

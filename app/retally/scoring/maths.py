@@ -10,8 +10,10 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
+from retally.contracts import NumberMetric
 from retally.errors import UnavailableError
-from retally.reading import read
+from retally.reading import canonical_number, read
+from retally.scoring.numbers import close
 from retally.scoring.references import alternatives, plain, sole
 from retally.scoring.terms import Accepted, Choices, Terms
 
@@ -24,6 +26,8 @@ _DELIMITED = re.compile(r"\$\$?([^$]+)\$\$?|\\\((.+)\\\)|\\\[(.+)\\\]", re.DOTAL
 _LAYOUT = re.compile(r"(\\\\)|\\(?:left|right)(?![a-zA-Z])|\\[,;! ]|(?<=\\)[dt](?=frac)")
 # The space in the mixed number "1 1/2" matters, and so does the one in "\sin h".
 _SPACE = re.compile(r"(?<![\w\s])\s++|\s++(?!\w)")
+_NEAR = NumberMetric(relative_tolerance=0.01)
+_PHRASE = re.compile(r"[^\W\d_]++(?: [^\W\d_]++){0,4}\.?")
 _WHOLE = re.compile(r"0|-?[1-9][0-9]*")
 _TEXT_COMMAND = re.compile(r"\\(?:text|mathrm|mbox)\w*\{[^{}]*\}")
 _PROSE = re.compile(r"(?<![\\\w])(?:[^\W\d_]{2,}+[,.:]?\s++){2}[^\W\d_]{2}")
@@ -91,7 +95,18 @@ def equivalent(answer: str, expected: str) -> bool:
         return True
     if _WHOLE.fullmatch(answer) and _WHOLE.fullmatch(expected):
         return False
-    return max(len(answer), len(expected)) <= LONGEST and _verify(answer, expected)
+    if max(len(answer), len(expected)) > LONGEST or _far_apart(answer, expected):
+        return False
+    return _verify(answer, expected)
+
+
+def _far_apart(answer: str, expected: str) -> bool:
+    """Math-Verify rounds to 6 places, and so would take any two tiny numbers for equal."""
+    # To it, a comma may part a list, and 50% is also 0.5.
+    if any(mark in answer or mark in expected for mark in ",%"):
+        return False
+    one, other = canonical_number(answer), canonical_number(expected)
+    return one is not None and other is not None and not close(one, other, _NEAR)
 
 
 def _tidy(expression: str) -> str:
@@ -104,7 +119,10 @@ def _undelimited(text: str) -> str:
 
 
 def _is_prose(text: str) -> bool:
-    return " " in text and bool(_PROSE.search(_TEXT_COMMAND.sub("", text)))
+    """A sentence, but not an answer in words such as "no real roots"."""
+    if " " not in text or _PHRASE.fullmatch(text):
+        return False
+    return bool(_PROSE.search(_TEXT_COMMAND.sub("", text)))
 
 
 class MathTerms(Terms):

@@ -55,7 +55,8 @@ def plain(value: Scalar) -> str:
 def _in_text(text: str, number_lists: bool) -> list[Scalar]:
     if not text:
         return []
-    if text[0] in "[(" and _LIST_OF_TEXTS.fullmatch(text) and (quoted := re.findall(_QUOTED, text)):
+    if text[0] in "[(" and _LIST_OF_TEXTS.fullmatch(text):
+        quoted = re.findall(_QUOTED, text, re.DOTALL)
         return [value for one in quoted if (value := _final(_unquote(one).strip()))]
     if number_lists and text[0] == "[" and _LIST_OF_NUMBERS.fullmatch(text):
         return [*text[1:-1].replace(",", " ").split()]

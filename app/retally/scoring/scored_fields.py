@@ -7,6 +7,7 @@ from typing import Any
 from retally.contracts import Contract, JsonMetric, SemanticMetric
 from retally.errors import InputError
 from retally.reading import AnswerPattern, FillFromMetadata, KeySynonym, Rule, RuleSet
+from retally.scoring.json_values import field_schema
 
 _FIXED_GROUP = re.compile(r"(?<![\\\[])\((?:\?P?<\w+>)?(?:\[(\w)\]|((?:[\w ,-]|\\\.)+))\)")
 
@@ -54,25 +55,15 @@ def _scored_keys(contract: Contract, objects: list[set[str]], rules: RuleSet) ->
             paths = [entries, *text, *filter(None, [category])]
             return {key for path in paths for key in (path, *path.split("."))}
         case JsonMetric(field=str(path)):
-            inside = _declared_keys(_subschema(contract.schema, path))
+            # Where the field's own schema cannot be found, any key might lie inside it.
+            field = field_schema(contract.schema, path)
+            inside = list(_declared_keys(field))[1:] if field else objects
             return {path, *path.split(".")}.union(*inside)
         case JsonMetric():
             if objects:
                 return set().union(*objects)
             return {rule.key for rule in rules.rules if isinstance(rule, FillFromMetadata)}
     return set()
-
-
-def _subschema(schema: Any, path: str) -> Any:
-    """The part of the schema for a field, or all of it where references hide which part that is."""
-    part = schema
-    for step in path.split("."):
-        if not isinstance(part, dict):
-            return schema
-        part = part.get("items") if step.isdecimal() else part.get("properties", {}).get(step)
-    if "'$ref'" in repr(part):
-        return [part, schema.get("$defs"), schema.get("definitions")]
-    return schema if part is None else part
 
 
 def _declared_keys(schema: Any) -> Iterator[set[str]]:
