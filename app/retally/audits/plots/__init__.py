@@ -1,0 +1,1 @@
+"""Plotly figures as plain dicts, for pages and reports alike. static/js/plots.js draws them."""
