@@ -2,10 +2,12 @@ import re
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from retally.analysis import FINDING_KINDS, breakdown
+from retally.analysis import FINDING_KINDS, breakdown, cells_of, length_plot, lower_caps
 from retally.outputs import Scorer, Verdict
-from tests.analysis.casting import CUT, CUT_TEXT, FREE, RIGHT, WRONG, Audit, audit_of, reply
+from tests.analysis.casting import CHOICE, CUT, CUT_TEXT, FREE, RIGHT, WRONG, Audit, audit_of, reply
 
 HEALTHY = [RIGHT] * 24 + [WRONG] * 6
 MISSED = reply("The answer is **A**.", 0.0, "")
@@ -66,6 +68,56 @@ def test_replies_piled_at_one_length_count_as_cut_even_if_they_end_on_a_full_sto
     fine = [{**row, "output_tokens": 100 + at} for at, row in enumerate(HEALTHY)]
     piled = reply("Let us weigh the metals.", 0.0, output_tokens=512)
     assert audit_of(fine + [piled] * 6).findings()["truncation"].n == 6
+
+
+def test_an_unanswered_reply_as_long_as_the_cut_ones_is_cut_unless_it_finished():
+    cut, whole = reply(f"{CUT_TEXT} " * 2 + "tin is", 0.0), reply(f"{CUT_TEXT} " * 2 + "tin.", 0.0)
+    rows = [*[cut] * 5, whole, {**whole, "finish_reason": "stop"}, reply("Hard to say.", 0.0)]
+    audit = audit_of(rows)
+    assert audit.picked(audit.findings()["truncation"]) == list(range(6))
+
+
+def test_text_clipped_to_a_number_of_characters_is_not_blamed_on_the_cap():
+    rows = [
+        {"text": f"Take case {at}. {CUT_TEXT} tin is known. {CUT_TEXT}"[:150]} for at in range(8)
+    ]
+    finding = audit_of(rows, FREE).findings()["truncation"]
+    assert "exactly 150 characters" in finding.message
+    assert "shortened when it was saved" in finding.next_step
+
+
+def test_drafts_that_the_harness_read_in_cut_replies_sit_with_the_cut():
+    [cause] = audit_of(HEALTHY + [{**CUT, "verdicts": RIGHT["verdicts"]}] * 10).diagnose().causes
+    assert {f.kind for f in cause.findings} == {"truncation", "misread-answers", "unearned-credit"}
+    assert "were cut off at the 64-token cap" in cause.message
+
+
+def test_a_loop_after_the_answer_puts_nothing_at_stake():
+    looping = reply("Answer: A\n" + "!" * 2000, 0.0)
+    assert audit_of(HEALTHY + [looping] * 10).findings()["degenerate-output"].severity == "low"
+
+
+def test_a_handful_of_losses_in_a_large_cell_is_not_called_uneven():
+    rows = [
+        {**row, "slices": {"s": str(at // 100)}} for at, row in enumerate([CUT] * 7 + HEALTHY * 30)
+    ]
+    audit = audit_of(rows)
+    assert "uneven-loss" not in audit.findings()
+    assert breakdown(audit.runs[0], "").caution is None
+
+
+def test_a_finding_states_its_own_effect_where_others_pull_the_other_way():
+    findings = audit_of([MISSED] * 2 + [reply("Answer: B", 1.0, "A")] * 8).findings()
+    assert "gains 0.20 on them" in findings["missed-answers"].message
+    assert "loses 0.80 on them" in findings["misread-answers"].message
+
+
+def test_the_best_model_vouches_for_a_reference():
+    audit = Audit()
+    for model in "abcd":
+        audit.add([RIGHT] * 30 + [WRONG] * 10, model=model)
+    audit.add([RIGHT] * 35 + [WRONG] * 5, model="best")
+    assert audit.picked(audit.findings()["suspect-reference"]) == list(range(35, 40))
 
 
 def test_a_cap_that_every_answer_fits_is_no_finding():
@@ -166,6 +218,51 @@ def test_a_significant_gap_that_does_not_hold_is_a_rank_flip(rest, severity, out
 
 def test_a_gap_that_holds_is_no_rank_flip():
     assert "rank-flip" not in rivals([RIGHT] * 10 + [MISSED] * 3 + [WRONG] * 47).findings()
+
+
+def test_a_flip_is_charged_to_the_cell_that_moved():
+    audit = audit_of([RIGHT] * 20 + [MISSED] * 40)
+    steady = audit.add([RIGHT] * 40 + [WRONG] * 15 + [CUT] * 5, model="rival")
+    assert "rank-flip" in audit.findings()
+    assert "rank-flip" not in audit.findings(steady)
+
+
+ODD_ROWS = [
+    *(row for _, row in FAULTS.values()),
+    RIGHT,
+    WRONG,
+    {"text": "\ud800\x00"},
+    {**RIGHT, "reference": None},
+    reply("", 0.5, loglikelihood=True),
+    reply("Answer: C", -3.0, slices={"s": "x"}),
+    reply("Answer: A", float("inf"), slices={"s": "y"}),
+]
+
+
+@given(
+    st.lists(st.lists(st.sampled_from(ODD_ROWS), max_size=6), min_size=1, max_size=5),
+    st.sampled_from([CHOICE, FREE]),
+    st.sampled_from([1.0, 10.0, None]),
+    st.sampled_from([1, 8]),
+)
+def test_any_mix_of_outputs_gives_findings_that_select_something(runs, contract, maximum, times):
+    audit = Audit()
+    for at, rows in enumerate(runs):
+        counted = audit.add(
+            rows * times, contract, model=f"m{at}", scorers=[Scorer(maximum=maximum)]
+        )
+        assert "nan" not in repr(
+            [
+                cells_of(counted),
+                breakdown(counted, ""),
+                lower_caps(counted, ""),
+                length_plot(counted),
+            ]
+        )
+    for finding in audit.diagnose().findings:
+        assert 0 < finding.n == len(audit.picked(finding))
+        assert 0 <= finding.stake <= 1
+        assert not re.search(r"\b(nan|None|0 of)\b", finding.message)
 
 
 def test_a_rerun_is_never_ranked_beside_original_runs():

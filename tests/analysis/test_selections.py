@@ -121,7 +121,7 @@ def test_failures_group_by_cause_with_the_same_key_in_every_run():
 def test_errors_that_differ_only_in_their_request_id_are_one_group():
     rows = [reply("", error=f"HTTP 500 for req_0a1b2c3d4e5f{at}") for at in range(3)]
     [group] = breakdown(audit_of(rows).runs[0], "").groups
-    assert (group.n, group.label) == (3, "HTTP 500 for …")
+    assert (group.n, group.label) == (3, "HTTP 500 for req_…")
 
 
 def test_leftovers_group_by_their_endings(counted):

@@ -55,7 +55,7 @@ def test_token_cap_case_gives_the_four_scores_and_both_findings(record):
         ("finish reasons", "were cut off at the token cap"),
         ("token counts and cap", "were cut off at the 1,024-token cap"),
         ("token counts", "all end at exactly 1,024 tokens"),
-        ("neither", "inferred from how the text ends"),
+        ("neither", "inferred from the text"),
     ],
 )
 def test_truncation_says_what_its_evidence_is(record, evidence):

@@ -7,12 +7,11 @@ from retally.analysis.columns import Array, Tags, count
 from retally.analysis.counted import CellView, CountedRun
 from retally.analysis.diagnosis import examine
 from retally.analysis.findings.case import Case
+from retally.analysis.findings.losses import NOTABLE_LOSS
 from retally.analysis.groups import groups_of
 from retally.analysis.results import Breakdown, SliceRow, worst_first
 from retally.analysis.tally import NO_READING, STATUSES
 from retally.analysis.wording import score, sentence, verb
-
-_NOTABLE_LOSS = 0.05
 
 
 def breakdown(counted: CountedRun, scorer: str) -> Breakdown:
@@ -67,7 +66,7 @@ def _standing(case: Case, doubted: bool) -> str:
 def _caution(case: Case) -> str | None:
     quoted, lost = case.cell.answered_only, count(case.view.unanswered)
     uneven = any(finding.kind == "uneven-loss" for finding in case.findings)
-    if quoted is None or not (uneven or lost >= _NOTABLE_LOSS * case.n):
+    if quoted is None or lost < NOTABLE_LOSS * case.n:
         return None
     why = "fall on some slices more than others" if uneven else "may well be the harder items"
     return (

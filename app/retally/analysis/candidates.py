@@ -59,7 +59,7 @@ class Candidates:
         """The rules that mend a fault of this output, each as its JSON."""
         if self._contract.kind == "json" and reading.status == Status.INVALID:
             rules, reading = self._for_json(output, reading)
-        elif reading.status in (Status.NO_ANSWER, Status.AMBIGUOUS) and not reading.degenerate:
+        elif reading.status == Status.NO_ANSWER and not reading.degenerate:
             rules, reading = self._for_last_line(output, reading)
         else:
             return ()

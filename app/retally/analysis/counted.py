@@ -62,6 +62,17 @@ class CountedRun:
         piled = count(unexplained) >= max(_PILE, just_below)
         return longest if piled and not tally.having(signs.DEGENERATE)[at_top].all() else None
 
+    @cached_property
+    def cut_length(self) -> float | None:
+        """The length around which the cut replies lie, if they lie close together."""
+        tally = self.tally
+        cut = tally.in_status("truncated") & ~tally.having(signs.DEGENERATE | signs.STOP_STRING)
+        if count(cut) < _PILE:
+            return None
+        lengths = np.sort(self.lengths()[cut])
+        low, high = lengths[len(lengths) // 4], lengths[len(lengths) * 3 // 4]
+        return float(low) if 0 < high <= 1.25 * low else None
+
 
 class CellView:
     """The columns of one cell. Scores here are shares of the maximum, where one is known."""

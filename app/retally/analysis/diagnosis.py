@@ -34,15 +34,15 @@ def diagnose(runs: Sequence[CountedRun], cells: Sequence[Cell], lookup: Lookup) 
 
 def examine(case: Case) -> None:
     """Raises the findings that need no other cell."""
+    losses.degenerate_output(case)
+    losses.stop_sequence(case)
+    if case.view.unanswered.any():
+        losses.truncation(case)
+        losses.provider_errors(case)
+        losses.uneven_loss(case)
     parsing.missed_answers(case)
     parsing.misread_answers(case)
     parsing.unearned_credit(case)
-    losses.degenerate_output(case)
-    if case.view.unanswered.any():
-        losses.truncation(case)
-        losses.stop_sequence(case)
-        losses.provider_errors(case)
-        losses.uneven_loss(case)
 
 
 def _among_neighbours(by_run: list[list[Case]]) -> None:

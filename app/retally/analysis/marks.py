@@ -28,6 +28,11 @@ def _wrong(view: CellView) -> Mask:
     return np.logical_and(view.scores <= 0, ~view.unanswered)
 
 
+def _rescored(view: CellView) -> Mask:
+    same: Mask = np.abs(view.tally.score - view.reported) <= CLOSE
+    return ~same & ~np.isnan(view.tally.score) & view.has_reported
+
+
 def _fixable(view: CellView) -> Mask:
     return fixable(view.tally)
 
@@ -61,6 +66,10 @@ def _cut_short(view: CellView) -> Mask:
     cut = tally.in_status("truncated") | tally.having(signs.TINY_CAP)
     if view.counted.pile:
         cut |= (tally.tokens == view.counted.pile) & tally.in_status("no_answer", "empty")
+    # A cut that happens to fall on a full stop shows only in its length.
+    if "no_answer" in tally.status_counts and (length := view.counted.cut_length):
+        as_long = tally.in_status("no_answer") & (view.counted.lengths() >= 0.95 * length)
+        cut |= as_long & ~tally.having(signs.FINISH_KNOWN)
     return cut & ~tally.having(signs.DEGENERATE | signs.STOP_STRING)
 
 
@@ -77,7 +86,7 @@ _TESTS: dict[str, tuple[str, Callable[[CellView], Mask]]] = {
     "recovered": ("recovered", lambda v: v.change(signs.RECOVERED)),
     "lost": ("lost", lambda v: v.change(signs.LOST)),
     "changed": ("changed", lambda v: v.change(signs.CHANGED)),
-    "rescored": ("score differs", lambda v: np.abs(v.tally.score - v.reported) > CLOSE),
+    "rescored": ("score differs", _rescored),
     "unread": ("unread by the harness", lambda v: v.verdict(signs.UNREAD)),
     "credited": ("credited by the harness", lambda v: v.reported > 0),
     "guessed": ("guessed by the harness", lambda v: v.verdict(signs.GUESSED)),

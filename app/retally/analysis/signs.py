@@ -40,8 +40,11 @@ _PLAIN_CAUSES = {
 }
 _OPEN_ENDED = frozenset({Status.TRUNCATED, Status.NO_ANSWER, Status.EMPTY})
 _END_TOKEN = re.compile(r"<\|.*\|>|</s>|<eos>|<end_of_turn>|<｜.*｜>|\[/?INST\]")
-_OPENING_QUOTE = re.compile(r"""(?:[\s(:]["'`]|[“‘「«])\Z""")
-_IDENTIFIER = re.compile(r"\b(?=[\w-]*\d)[\w-]{12,}|\d+\.\d+|\d{4,}")
+_OPENING_QUOTE = re.compile(r"""(?:[\s(]["']|[“‘「«])\Z""")
+_IDENTIFIER = re.compile(
+    r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|\d{4}-\d\d-\d\d[T ][\d:.]+|[\d.]+(?= ?m?s\b)"
+    r"|(?=[A-Za-z]*\d)[A-Za-z\d]{12,}|\d{5,}"
+)
 _LABEL_LENGTH = 160
 
 
@@ -56,10 +59,10 @@ def signs_of(output: Output, reading: Reading) -> int:
         signs |= DEGENERATE
     if cut := reading.cut:
         signs |= CUT | CUT_RECORDED if cut.evidence == "recorded" else CUT
+    if not signs & (CUT_RECORDED | DEGENERATE) and _met_stop_string(output, reading):
+        return signs | STOP_STRING
     if reading.status not in _OPEN_ENDED or reading.degenerate:
         return signs
-    if not signs & CUT_RECORDED and _met_stop_string(output, reading):
-        return signs | STOP_STRING
     if output.max_tokens and output.max_tokens <= TINY_CAP_TOKENS and _may_be_at_cap(output, signs):
         signs |= TINY_CAP
     reasoned = output.reasoning_tokens or output.reasoning is not None or reading.reasoning
@@ -80,13 +83,15 @@ def stop_strings(output: Output) -> list[str]:
 
 
 def _met_stop_string(output: Output, reading: Reading) -> bool:
+    # A model that quotes its prompt runs into the stop string, also after giving an answer.
+    if output.stop and _OPENING_QUOTE.search(output.text[-2:]) and stop_strings(output):
+        return True
+    if reading.status not in _OPEN_ENDED:
+        return False
     if output.finish_reason == "stop_sequence":
         return reading.status != Status.NO_ANSWER or output.text.rstrip().endswith(":")
-    stops = stop_strings(output)
-    if not stops:
+    if not (stops := stop_strings(output)):
         return False
-    if _OPENING_QUOTE.search(output.text[-2:]):
-        return True
     if any(stop.isspace() for stop in stops) and output.text.rstrip()[-1:] in ("", ":"):
         return True
     # A token is at least a byte, so a shorter text cannot have reached the cap.

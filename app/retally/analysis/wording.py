@@ -1,10 +1,12 @@
 """How sentences name counts, scores and cells."""
 
 from collections.abc import Iterable
+from math import ceil, floor, log10
 
 from retally.analysis.results import Cell
 
-_QUOTE_LENGTH = 80
+_QUOTE_LENGTH = 120
+_NAME_LENGTH = 60
 
 
 def number(n: int, noun: str) -> str:
@@ -29,13 +31,25 @@ def sentence(text: str) -> str:
 def score(value: float) -> str:
     """Two decimals, and more where two would pass a score off as 0 or 1."""
     text = f"{value:.2f}"
-    return f"{value:.4f}" if text in ("0.00", "1.00") and abs(value - float(text)) > 5e-5 else text
+    if text in ("0.00", "1.00") and abs(value - float(text)) > 5e-5:
+        return f"{value:.4f}".rstrip("0")
+    return text
+
+
+def _line(text: str, length: int) -> str:
+    """One short line, whatever the text holds."""
+    line = " ".join(text[: 4 * length].split())
+    return f"{line[:length]}…" if len(line) > length else line
 
 
 def quote(text: str) -> str:
-    """One short line, whatever the text holds."""
-    line = " ".join(text[: 4 * _QUOTE_LENGTH].split())
-    return f"“{line[:_QUOTE_LENGTH]}…”" if len(line) > _QUOTE_LENGTH else f"“{line}”"
+    return f"“{_line(text, _QUOTE_LENGTH)}”"
+
+
+def p_value(p: float) -> str:
+    """Rounded up to one digit, since a permutation test cannot resolve more."""
+    step = 10.0 ** floor(log10(p))
+    return f"p ≤ {ceil(p / step - 1e-9) * step:.1g}"
 
 
 def listing(names: Iterable[str], most: int = 3, noun: str = "other") -> str:
@@ -47,5 +61,5 @@ def listing(names: Iterable[str], most: int = 3, noun: str = "other") -> str:
 
 def cell_name(cell: Cell, *extras: str) -> str:
     name = " on ".join(filter(None, [cell.model, cell.task])) or cell.run
-    details = ", ".join(filter(None, [cell.variant, *extras]))
+    details = ", ".join(filter(None, [_line(cell.variant, _NAME_LENGTH), *extras]))
     return f"{name} ({details})" if details else name

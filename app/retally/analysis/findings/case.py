@@ -31,7 +31,7 @@ def severity_of(stake: float, n: int, weight: float = 1.0) -> Severity:
     lone = stake * n < 1.5 and n > 1
     if weighed >= HIGH_STAKE and not lone and wilson(weighed, n)[0] >= _SURE_STAKE:
         return "high"
-    return "medium" if weighed >= MEDIUM_STAKE else "low"
+    return "medium" if weighed >= (HIGH_STAKE if lone else MEDIUM_STAKE) else "low"
 
 
 def at_most(severity: Severity, ceiling: Severity) -> Severity:

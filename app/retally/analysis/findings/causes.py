@@ -35,32 +35,43 @@ class _Names:
 
 
 def _cause(key: str, findings: list[Finding], names: _Names) -> Cause:
-    worst = findings[0]
-    first = f"{names.name(worst)}: {worst.message[:1].lower()}{worst.message[1:]}"
-    kind = worst.kind
-    cells = {(f.run_id, f.scorer): names.cell(f) for f in findings}
-    if len({(f.run_id, f.scorer) for f in findings if f.kind == kind}) < len(cells):
-        kind = key.partition(":")[0]
-    message = first
-    if len(cells) > 1:
-        # Two scorers of one run see the same outputs.
-        by_run: dict[int, int] = defaultdict(int)
-        for finding in findings:
-            if finding.kind == kind:
-                by_run[finding.run_id] = max(by_run[finding.run_id], finding.n)
-        summary = KINDS[kind].summary.format(
-            outputs=number(sum(by_run.values()), "output"), cells=number(len(cells), "cell")
-        )
-        models = listing((cell.model for cell in cells.values()), noun="other model")
-        tasks = listing((cell.task for cell in cells.values()), noun="other task")
-        where = " on ".join(filter(None, [models, tasks]))
-        lead_in = "Worst is" if worst.stake > findings[-1].stake else "One is"
-        message = f"{summary}{f' ({where})' if where else ''}. {lead_in} {first}"
+    own_kind = key.partition(":")[0]
+    # The entry speaks of the cause, also where one of its effects has more at stake.
+    causal = [f for f in findings if f.kind in (own_kind, "hidden-reasoning")]
+    worst = causal[0]
+    everywhere = sum(f.kind == worst.kind for f in causal) == sum(
+        f.kind == own_kind for f in causal
+    )
+    kind = worst.kind if everywhere else own_kind
+    message = f"{names.name(worst)}: {worst.message[:1].lower()}{worst.message[1:]}"
+    alike = [finding for finding in findings if finding.kind == kind]
+    if len(alike) > 1:
+        lead_in = "Worst is" if alike[0].stake > alike[-1].stake else "One is"
+        message = f"{_summary(kind, alike, names)}. {lead_in} {message}"
     return Cause(
         key=key,
         kind=kind,
-        severity=worst.severity,
+        severity=findings[0].severity,
         message=message,
         next_step=worst.next_step,
         findings=findings,
     )
+
+
+def _summary(kind: str, findings: list[Finding], names: _Names) -> str:
+    # Two scorers of one run see the same outputs.
+    by_run: dict[int, int] = defaultdict(int)
+    for finding in findings:
+        by_run[finding.run_id] = max(by_run[finding.run_id], finding.n)
+    summary = KINDS[kind].summary.format(
+        outputs=number(sum(by_run.values()), "output"), cells=number(len(findings), "cell")
+    )
+    cells = [names.cell(finding) for finding in findings]
+    models, tasks = dict.fromkeys(c.model for c in cells), dict.fromkeys(c.task for c in cells)
+    # What all the cells share is named once, with the example.
+    where = [
+        listing(each, noun=f"other {noun}")
+        for noun, each in (("model", models), ("task", tasks))
+        if len(each) > 1
+    ]
+    return f"{summary} ({' on '.join(where)})" if where else summary

@@ -19,7 +19,7 @@ _EXPLAINS = 0.25
 """The least stake at which another finding accounts for a floor or a ceiling."""
 _EXPLANATIONS = {
     "floor": {
-        "missed-answers": "the harness missed answers",
+        "missed-answers": "the harness missed the answer",
         "misread-answers": "the harness misread answers",
         "truncation": "replies were cut off",
         "hidden-reasoning": "reasoning used up the cap",
@@ -83,7 +83,9 @@ def extremes(cases: Sequence[Case]) -> None:
             claim = f"{case.part(scored)} {verb(scored, 'has', 'have')} full marks"
             _report(case, "ceiling", claim, neighbours)
         elif chance := _chance_level(case):
-            claim = f"{shown} over {outputs} is no better than guessing ({score(chance)})"
+            below = _interval(case)[1] * case.view.scale < chance
+            standing = "is worse" if below else "is no better"
+            claim = f"{shown} over {outputs} {standing} than guessing ({score(chance)})"
             _report(case, "floor", claim, neighbours)
 
 
@@ -117,9 +119,9 @@ def _report(case: Case, kind: str, claim: str, neighbours: _Neighbours) -> None:
         else Selection()
     )
     if cause := _explanation(case, kind):
-        message = f"{claim}, and {_EXPLANATIONS[kind][cause.kind]} in {cause.n:,} of them"
-        if case.n == 1:
-            message = f"{claim}, and {_EXPLANATIONS[kind][cause.kind]}"
+        why = _EXPLANATIONS[kind][cause.kind]
+        extent = "all" if cause.n == case.n else f"{cause.n:,}"
+        message = f"{claim}, and {why}" + (f" in {extent} of them" if case.n > 1 else "")
         case.report(
             kind,
             message,

@@ -85,6 +85,12 @@ def suspect_references(cells_of_runs: Sequence[Sequence[Case]]) -> None:
     votes = [np.unique(np.concatenate([_votes(case) for case in own])) for own in by_model.values()]
     ballots, backers = np.unique(np.concatenate(votes), return_counts=True)
     agreed = ballots[backers >= needed]
+    # Weak models share mistakes on hard items. The best one getting it right vouches for the key.
+    best = max((own[0] for own in by_model.values()), key=lambda case: case.cell.recounted or 0)
+    vouched = best.tally.item[best.marked("right")]
+    for own in by_model.values() if len(agreed) else ():
+        doubted = np.isin(own[0].tally.item[own[0].tally.answer > 0], vouched)
+        agreed = agreed[~np.isin(agreed, _votes(own[0])[doubted])]
     if not len(agreed):
         return
     expected = _expected_agreements(list(by_model.values()), votes, needed)
@@ -96,7 +102,7 @@ def suspect_references(cells_of_runs: Sequence[Sequence[Case]]) -> None:
     who = f"{'' if needed == len(by_model) else 'at least '}{part(needed, len(by_model), 'model')}"
     claim = (
         f"on {number(len(agreed), 'item')}, {who} give the same answer against the reference, "
-        f"where their error rates predict {by_chance}"
+        f"where independent errors would give {by_chance}"
     )
     for cases in cells_of_runs:
         tally = cases[0].tally

@@ -19,7 +19,7 @@ KINDS = {
     ),
     "misread-answers": FindingKind(
         "Misread answers",
-        "The harness read an answer that the text does not give in {outputs} of {cells}",
+        "The harness misread {outputs} of {cells}",
         "Compare the two readings on a few of these outputs, and tighten the harness's parser.",
     ),
     "unearned-credit": FindingKind(
@@ -60,7 +60,7 @@ KINDS = {
     ),
     "missing-items": FindingKind(
         "Missing items",
-        "Items are missing, doubled or left out of the mean in {cells}",
+        "Outputs are missing, doubled or left out of the mean in {cells}",
         "Complete the run, or compare cells on the items that they share.",
     ),
     "scorer-disagreement": FindingKind(
@@ -77,7 +77,7 @@ KINDS = {
     ),
     "rank-flip": FindingKind(
         "Ranking in doubt",
-        "A significant gap to another model does not hold up for {cells}",
+        "A significant gap to another model is in doubt for {cells}",
         "Do not rank these models on the reported scores. Compare the two cells item by item.",
     ),
     "floor": FindingKind(

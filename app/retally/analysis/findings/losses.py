@@ -1,51 +1,46 @@
 """Findings about replies that never arrived whole: cut, failed, or junk."""
 
-import numpy as np
-
 from retally.analysis import signs
 from retally.analysis.clustering import clustering_of
 from retally.analysis.columns import Mask, count
-from retally.analysis.findings.case import INFERRED_WEIGHT, Case, at_most, severity_of
+from retally.analysis.findings.case import INFERRED_WEIGHT, Case, severity_of
 from retally.analysis.selection import Selection
-from retally.analysis.wording import listing, number, quote, score, verb
+from retally.analysis.wording import listing, p_value, quote, score, verb
 
+NOTABLE_LOSS = 0.05
+"""From this share of unanswered outputs, the answered-only score comes with a warning."""
 _HIDDEN_LEADS = 0.9
 """Where reasoning explains this share of the cuts, it heads their cause."""
+_CLIPPED = "truncation:clipped"
+_UNCLIP = (
+    "A limit in characters is no token cap: the text was probably shortened when it was saved. "
+    "Import the full replies if you have them."
+)
+_EMPTY = (
+    "Re-run these items. If this is a reasoning model, raise its cap first: reasoning can use it "
+    "all and leave no text."
+)
 
 
 def truncation(case: Case) -> None:
     cut = case.marked("cut-short")
     if not (k := count(cut)):
         return
-    tally = case.tally
-    recorded = count(cut & tally.having(signs.CUT_RECORDED))
-    cap = _cap(case, cut)
-    tiny = 0 < cap <= signs.TINY_CAP_TOKENS
-    piled = count(cut & (tally.tokens == case.view.counted.pile)) if case.view.counted.pile else 0
-    the_cap = f"the {cap:,}-token cap" if cap else "the token cap"
-    before = "" if case.view.counted.contract.kind == "free" else " before an answer"
-    appear = verb(k, "appears", "appear")
-    if recorded == k:
-        what = f"{verb(k, 'was', 'were')} cut off at {the_cap}{before}"
-    elif tiny:
-        what = f"{verb(k, 'stops', 'stop')} short of an answer under {the_cap}"
-    elif piled:
-        what = (
-            f"{appear} cut off{before} ({'all' if piled == k else f'{piled:,}'} end at exactly "
-            f"{case.view.counted.pile:,} tokens)"
+    stake, selection = case.forgone(cut), Selection(mark=("cut-short",))
+    if length := _clipped_at(case, cut):
+        message = (
+            f"{case.part(k)} {verb(k, 'is', 'are')} cut off, most at exactly {length:,} characters"
         )
-    elif recorded:
-        what = f"{appear} cut off{before} ({recorded:,} recorded at {the_cap})"
-    else:
-        under = f"; the cap was {cap:,} tokens" if cap else ""
-        what = f"{appear} cut off{before} (inferred from how the text ends{under})"
-    stake = case.forgone(cut)
-    weight = 1.0 if tiny or max(recorded, piled) * 2 >= k else INFERRED_WEIGHT
-    severity = severity_of(stake, case.n, weight)
-    hidden = case.marked("hidden-reasoning") & cut
+        case.report("truncation", message, selection, stake, cause=_CLIPPED, next_step=_UNCLIP)
+        return
+    cap = _cap(case, cut)
+    the_cap = f"the {cap:,}-token cap" if cap else "the token cap"
+    what, weight = _evidence(case, cut, cap, the_cap)
+    hidden = case.marked("hidden-reasoning")
     if k_hidden := count(hidden):
         at_stake = stake if k_hidden >= _HIDDEN_LEADS * k else case.forgone(hidden)
-        spent = "used up" if recorded else f"{verb(k_hidden, 'appears', 'appear')} to have used up"
+        sure = weight == 1
+        spent = "used up" if sure else f"{verb(k_hidden, 'appears', 'appear')} to have used up"
         case.report(
             "hidden-reasoning",
             f"{case.part(k_hidden)} {spent} {the_cap} on reasoning, leaving little or no visible "
@@ -56,7 +51,40 @@ def truncation(case: Case) -> None:
             cause="truncation",
         )
     message = f"{case.part(k)} {what}{_range(case, cut)}"
-    case.report("truncation", message, Selection(mark=("cut-short",)), stake, severity)
+    case.report("truncation", message, selection, stake, severity_of(stake, case.n, weight))
+
+
+def _evidence(case: Case, cut: Mask, cap: int, the_cap: str) -> tuple[str, float]:
+    """What can be said of these cuts, and its weight."""
+    k, pile = count(cut), case.view.counted.pile
+    recorded = count(cut & case.tally.having(signs.CUT_RECORDED))
+    piled = count(cut & (case.tally.tokens == pile)) if pile else 0
+    before = "" if case.view.counted.contract.kind == "free" else " before an answer"
+    if recorded == k:
+        return f"{verb(k, 'was', 'were')} cut off at {the_cap}{before}", 1.0
+    if 0 < cap <= signs.TINY_CAP_TOKENS:
+        return f"{verb(k, 'stops', 'stop')} short of an answer under {the_cap}", 1.0
+    if piled:
+        why = f"{'all' if piled == k else f'{piled:,}'} end at exactly {pile:,} tokens"
+    elif recorded:
+        why = f"{recorded:,} recorded at {the_cap}"
+    else:
+        why = "inferred from the text" + (f"; the cap was {cap:,} tokens" if cap else "")
+    weight = 1.0 if max(recorded, piled) * 2 >= k else INFERRED_WEIGHT
+    return f"{verb(k, 'appears', 'appear')} cut off{before} ({why})", weight
+
+
+def _clipped_at(case: Case, cut: Mask) -> int:
+    """The length in characters that most cut texts share, which no token cap brings about; or 0."""
+    longest = int(case.tally.visible_chars.max())
+    there = count(
+        cut & (case.tally.visible_chars == longest) & ~case.tally.having(signs.CUT_RECORDED)
+    )
+    # A limit set by a person is a round number, or a field's largest size.
+    chosen = longest >= 100 and (
+        longest % 50 == 0 or longest & (longest + 1) == 0 or longest % 128 == 0
+    )
+    return longest if chosen and there >= 3 and there * 2 > count(cut) else 0
 
 
 def _cap(case: Case, cut: Mask) -> int:
@@ -65,13 +93,13 @@ def _cap(case: Case, cut: Mask) -> int:
     return max(int(caps[0]), 0) if caps.min() == caps.max() else 0
 
 
-def _range(case: Case, mask: Mask) -> str:
-    bounds = case.cell.bounds
-    if not bounds or score(bounds[0]) == score(bounds[1]) or (mask & ~case.view.missing).any():
+def _range(case: Case, cut: Mask) -> str:
+    low, high = map(score, case.cell.bounds or (0, 0))
+    if low == high:
         return ""
-    others = count(case.view.missing) - count(mask)
-    also = f"with {number(others, 'other missing output')}, " if others else ""
-    return f", so {also}the score could be anywhere from {score(bounds[0])} to {score(bounds[1])}"
+    if (cut != case.view.missing).any():
+        return f"; the cell's bounds are {low} to {high}"
+    return f", so the score could be anywhere from {low} to {high}"
 
 
 def stop_sequence(case: Case) -> None:
@@ -85,9 +113,10 @@ def stop_sequence(case: Case) -> None:
     ]
     which = f" ({listing(named)})" if named else ""
     stake = case.forgone(stopped)
+    before = "" if (stopped & case.view.answered).any() else " before an answer"
     case.report(
         "stop-sequence",
-        f"a stop string{which} appears to have cut {case.part(k)} before an answer",
+        f"a stop string{which} appears to have cut {case.part(k)}{before}",
         Selection(mark=("stop-string",)),
         stake,
         severity_of(stake, case.n, INFERRED_WEIGHT),
@@ -98,12 +127,12 @@ def degenerate_output(case: Case) -> None:
     junk = case.marked("degenerate")
     if not (k := count(junk)):
         return
-    reason = next(iter(case.tally.junk.counts()), "")
-    alike = len(case.tally.junk.counts()) == 1
-    detail = f" ({'' if alike else 'for example, '}{reason})" if reason else ""
+    reason, *others = case.tally.junk.counts()
+    detail = f" ({'for example, ' if others else ''}{reason})"
     answered = count(junk & case.view.answered)
     still = ""
     if answered and case.view.counted.contract.kind != "free":
+        junk &= ~case.view.answered
         still = f"; {answered:,} still {verb(answered, 'holds', 'hold')} an answer"
     case.report(
         "degenerate-output",
@@ -129,13 +158,13 @@ def provider_errors(case: Case) -> None:
     detail = ""
     if k_errors:
         cause, n = next(iter(case.tally.causes.counts(errors).items()))
-        which = "" if n == k else f" {n:,} with"
-        detail = f"{';' if which else ':'}{which} {quote(cause.partition(':')[2])}"
+        detail = f"{':' if n == k else ', for example with'} {quote(cause.partition(':')[2])}"
     case.report(
         "provider-errors",
         f"{case.part(k)} {what}{scored}{detail}",
         Selection(mark=("failed",)),
         case.forgone(failed),
+        next_step=None if k_errors else _EMPTY,
     )
 
 
@@ -146,16 +175,19 @@ def uneven_loss(case: Case) -> None:
         return
     inside = case.tally.slices[found.field].having(found.worst)
     k, n = count(lost & inside), count(inside)
-    quoted = case.cell.answered_only
-    warning = "" if quoted is None else f", so do not quote the answered-only {score(quoted)}"
     stake = count(lost) / case.n
+    if stake < NOTABLE_LOSS and k < 2 * NOTABLE_LOSS * n:
+        return
+    quoted, warning = case.cell.answered_only, ""
+    if quoted is not None and stake >= NOTABLE_LOSS:
+        warning = f", so do not quote the answered-only {score(quoted)}"
     case.report(
         "uneven-loss",
         f"the {count(lost):,} unanswered outputs cluster by {found.field}: {k:,} of {n:,} in "
         f"{quote(found.worst)} against {count(lost) - k:,} of {case.n - n:,} elsewhere "
-        f"(p = {np.format_float_positional(found.p_value, 1, fractional=False)}){warning}",
+        f"({p_value(found.p_value)}){warning}",
         Selection(mark=("unanswered",)),
-        # The reported score is not made worse by this; only the tempting answered-only one is.
+        # Half, so that it follows the finding that says why the outputs were lost.
         stake / 2,
-        at_most(severity_of(stake / 2, case.n), "medium"),
+        "medium" if stake >= NOTABLE_LOSS else "low",
     )

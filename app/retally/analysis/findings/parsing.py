@@ -9,7 +9,7 @@ from retally.analysis.columns import Mask, count
 from retally.analysis.findings.case import INFERRED_WEIGHT, Case, at_most, severity_of
 from retally.analysis.marks import disputed
 from retally.analysis.selection import Selection
-from retally.analysis.wording import listing, quote, score, verb
+from retally.analysis.wording import quote, score, verb
 
 _WIDELY = 0.2
 _REGISTER = (
@@ -44,7 +44,7 @@ def missed_answers(case: Case) -> None:
     if k_fixable:
         message += f" ({'' if k_fixable == k else f'{k_fixable:,} '}with a suggested rule)"
     if k_fixable < k:
-        message += _recount(case)
+        message += _effect(case, missed & view.answered)
     case.report(
         "missed-answers",
         message,
@@ -55,13 +55,27 @@ def missed_answers(case: Case) -> None:
     )
 
 
-def _recount(case: Case) -> str:
+def _effect(case: Case, mask: Mask) -> str:
+    """What the recount makes of these outputs, apart from whatever else it changes."""
     before, after = case.cell.reported, case.cell.recounted
     if before is None or after is None:
         return ""
-    if score(before) == score(after):
-        return f", and the recount stays at {score(after)}"
-    return f", and the recount moves the score from {score(before)} to {score(after)}"
+    gaps = case.tally.score[mask] - np.nan_to_num(case.view.reported[mask])
+    net = float(np.nansum(gaps)) / case.n * case.view.scale
+    if abs(net) < 0.005:
+        return ", with little effect on the score" if net else ", with no effect on the score"
+    if abs(before + net - after) < 0.002:
+        return f", and the recount moves the score from {score(before)} to {score(after)}"
+    return f", so the recount {'gains' if net > 0 else 'loses'} {score(abs(net))} on them"
+
+
+def _shared_cause(case: Case, mask: Mask) -> str | None:
+    """Where most of these outputs were cut or loop, the harness's slip follows from that."""
+    for mark, cause in (("cut-short", "truncation"), ("degenerate", "degenerate-output")):
+        found = any(finding.cause == cause for finding in case.findings)
+        if found and count(mask & case.marked(mark)) * 2 > count(mask):
+            return cause
+    return None
 
 
 def misread_answers(case: Case) -> None:
@@ -69,21 +83,31 @@ def misread_answers(case: Case) -> None:
     if not (k := count(misread)):
         return
     other = count(misread & case.view.answered)
-    ways = {"the text gives another": other, "it gives none": k - other}
-    detail = ", ".join(f"in {n:,} {way}" for way, n in ways.items())
-    if other in (0, k):
-        detail = "the text gives another" if other else "the text gives none"
+    cut = count(misread & case.view.unanswered & case.marked("cut"))
+    ways = {
+        "with another answer": other,
+        "cut off before a final one": cut,
+        "with no valid answer": k - other - cut,
+    }
     stake = case.moved(misread)
-    credited = count(misread & (case.view.reported > 0))
-    credit = f" and credited {credited:,} of them" if credited and k > 1 else ""
     case.report(
         "misread-answers",
-        f"the harness read an answer that is not there in {case.part(k)} ({detail}){credit}"
-        f"{_recount(case)}",
+        f"the harness read an answer that the text does not give in {case.part(k)} "
+        f"({_split(ways)}){_effect(case, misread)}",
         Selection(mark=("misread",)),
         stake,
         # Two readers differ here, and either may be the one at fault.
         severity_of(stake, case.n, INFERRED_WEIGHT),
+        cause=_shared_cause(case, misread),
+    )
+
+
+def _split(counts: dict[str, int]) -> str:
+    found = {name: n for name, n in counts.items() if n}
+    total = sum(found.values())
+    every = {1: "", 2: "both "}.get(total, "all ")
+    return ", ".join(
+        f"{n:,} {name}" if n < total else f"{every}{name}" for name, n in found.items()
     )
 
 
@@ -98,8 +122,7 @@ def unearned_credit(case: Case) -> None:
         "cut off": tally.in_status("truncated") & ~guessed,
         "failed or empty": tally.in_status("empty", "error") & ~guessed,
     }
-    counts = {name: count(unearned & mask) for name, mask in sorts.items()}
-    detail = listing((name if n == k else f"{n:,} {name}" for name, n in counts.items() if n), 4)
+    detail = _split({name: count(unearned & mask) for name, mask in sorts.items()})
     stake = min(float(np.sum(case.view.reported[unearned])), k) / case.n
     case.report(
         "unearned-credit",
@@ -108,6 +131,7 @@ def unearned_credit(case: Case) -> None:
         Selection(mark=("unearned",)),
         stake,
         severity_of(stake, case.n, INFERRED_WEIGHT),
+        cause=_shared_cause(case, unearned),
     )
 
 

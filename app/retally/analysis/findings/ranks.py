@@ -40,6 +40,11 @@ def _share(case: Case) -> float:
     return case.share or 0.0
 
 
+def _shift(case: Case) -> float:
+    recounted = case.cell.recounted
+    return 0.0 if recounted is None else abs(recounted / case.view.scale - _share(case))
+
+
 def _flips(case: Case, rival: Case) -> bool:
     pairing = Pairing(case.view, rival.view)
     gaps = pairing.gaps(case.shown, rival.shown)
@@ -53,26 +58,27 @@ def _flips(case: Case, rival: Case) -> bool:
     selection = Selection(mark=("rescored",))
     scale = case.view.scale
 
-    def standing(gap: float) -> str:
-        return f"{'leads' if gap > 0 else 'trails'} by {score(abs(gap) * scale)}"
+    def standing(gap: float, whom: str = "") -> str:
+        return f"{'leads' if gap > 0 else 'trails'}{whom} by {score(abs(gap) * scale)}"
 
-    if before * after < 0 and holds:
+    # A flip that is mostly the rival's doing is the rival's finding.
+    own_doing = _shift(case) >= _shift(rival) and case.marked("rescored").any()
+    best = float(pairing.gaps(case.view.best_case, rival.view.scores).mean())
+    if own_doing and before * after < 0 and holds:
         severity, outcome = "high", f"{standing(after)} under the recount"
-    elif not holds and after / before <= 0.5:
+    elif own_doing and not holds and after / before <= 0.5:
         outcome = "is level under the recount"
         if abs(after) > CLOSE:
             outcome = f"under the recount {standing(after)}, which is not significant"
-    elif (
-        before < 0 <= (after := float(pairing.gaps(case.view.best_case, rival.view.scores).mean()))
-    ):
-        missing = int(case.view.missing.sum())
+    elif max(before, after) < 0 <= best:
+        after, missing = best, int(case.view.missing.sum())
         outcome = f"its {number(missing, 'cut, empty or failed output')} could close that gap"
         selection = Selection(status=("truncated", "empty", "error"))
     else:
         return False
     case.report(
         "rank-flip",
-        f"this model {standing(before).replace(' by', f' {rival.cell.model} by', 1)} on "
+        f"this model {standing(before, f' {rival.cell.model}')} on "
         f"{number(len(gaps), 'shared item')} as reported, but {outcome}",
         selection,
         min(abs(after - before), abs(before)),
