@@ -41,6 +41,11 @@ def test_a_healthy_cell_has_no_finding_and_its_verdict_says_so():
     assert "about the model" in breakdown(audit.runs[0], "").verdict
 
 
+def test_a_verdict_does_not_vouch_for_a_cell_that_nobody_could_read():
+    audit = audit_of([reply("Metals are interesting.", 0.0, "")] * 20)
+    assert "in the form asked for" in breakdown(audit.runs[0], "").verdict
+
+
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_finding_counts_and_selects_exactly_the_faulty_outputs(fault):
     kind, row = FAULTS[fault]

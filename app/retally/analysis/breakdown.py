@@ -13,6 +13,8 @@ from retally.analysis.results import Breakdown, SliceRow, worst_first
 from retally.analysis.tally import NO_READING, STATUSES
 from retally.analysis.wording import score, sentence, verb
 
+_MANY_UNANSWERED = 0.25
+
 
 def breakdown(counted: CountedRun, scorer: str) -> Breakdown:
     view = CellView(counted, scorer)
@@ -59,7 +61,12 @@ def _standing(case: Case, doubted: bool) -> str:
     if abs(reported - recounted) >= 0.02 * case.view.scale:
         return f"The recount is {score(recounted)}, where the harness has {score(reported)}."
     agrees = "agrees with" if score(reported) == score(recounted) else "is close to"
-    but = ", a few outputs aside" if doubted else ""
+    if count(case.view.unanswered) >= _MANY_UNANSWERED * case.n:
+        return (
+            f"The recount {agrees} the harness, but much of this number is about whether the "
+            "model answers in the form asked for."
+        )
+    but = "; its findings put little at stake" if doubted else ""
     return f"The recount {agrees} the harness, so this number is about the model{but}."
 
 

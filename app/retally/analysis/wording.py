@@ -17,7 +17,7 @@ def part(k: int, n: int, noun: str = "output") -> str:
     """ "3 of 40 outputs", "all 40 outputs" or "the only output"."""
     if k == n:
         return {1: f"the only {noun}", 2: f"both {noun}s"}.get(n, f"all {n:,} {noun}s")
-    return f"{k:,} of {n:,} {noun}s"
+    return f"{k:,} of {number(n, noun)}"
 
 
 def verb(n: int, one: str, many: str) -> str:

@@ -69,13 +69,18 @@ def _effect(case: Case, mask: Mask) -> str:
     return f", so the recount {'gains' if net > 0 else 'loses'} {score(abs(net))} on them"
 
 
-def _shared_cause(case: Case, mask: Mask) -> str | None:
-    """Where most of these outputs were cut or loop, the harness's slip follows from that."""
-    for mark, cause in (("cut-short", "truncation"), ("degenerate", "degenerate-output")):
-        found = any(finding.cause == cause for finding in case.findings)
-        if found and count(mask & case.marked(mark)) * 2 > count(mask):
-            return cause
-    return None
+def _report_slip(case: Case, kind: str, mark: str, message: str, stake: float) -> None:
+    """Where most of these outputs were cut or loop, the harness's slip sits with that cause."""
+    slipped = case.marked(mark)
+    raised = {finding.cause for finding in case.findings}
+    causes = (
+        cause
+        for cause, sign in (("truncation", "cut-short"), ("degenerate-output", "degenerate"))
+        if cause in raised and count(slipped & case.marked(sign)) * 2 > count(slipped)
+    )
+    # Two readers differ here, and either may be the one at fault.
+    severity = severity_of(stake, case.n, INFERRED_WEIGHT)
+    case.report(kind, message, Selection(mark=(mark,)), stake, severity, cause=next(causes, None))
 
 
 def misread_answers(case: Case) -> None:
@@ -89,17 +94,11 @@ def misread_answers(case: Case) -> None:
         "cut off before a final one": cut,
         "with no valid answer": k - other - cut,
     }
-    stake = case.moved(misread)
-    case.report(
-        "misread-answers",
+    message = (
         f"the harness read an answer that the text does not give in {case.part(k)} "
-        f"({_split(ways)}){_effect(case, misread)}",
-        Selection(mark=("misread",)),
-        stake,
-        # Two readers differ here, and either may be the one at fault.
-        severity_of(stake, case.n, INFERRED_WEIGHT),
-        cause=_shared_cause(case, misread),
+        f"({_split(ways)}){_effect(case, misread)}"
     )
+    _report_slip(case, "misread-answers", "misread", message, case.moved(misread))
 
 
 def _split(counts: dict[str, int]) -> str:
@@ -124,15 +123,11 @@ def unearned_credit(case: Case) -> None:
     }
     detail = _split({name: count(unearned & mask) for name, mask in sorts.items()})
     stake = min(float(np.sum(case.view.reported[unearned])), k) / case.n
-    case.report(
-        "unearned-credit",
+    message = (
         f"{case.part(k)} got credit without giving the answer ({detail}), worth "
-        f"{score(stake * case.view.scale)} of the reported score",
-        Selection(mark=("unearned",)),
-        stake,
-        severity_of(stake, case.n, INFERRED_WEIGHT),
-        cause=_shared_cause(case, unearned),
+        f"{score(stake * case.view.scale)} of the reported score"
     )
+    _report_slip(case, "unearned-credit", "unearned", message, stake)
 
 
 def scorer_disagreement(cases: Sequence[Case]) -> None:
