@@ -83,7 +83,7 @@ def test_the_parser_case_needs_standard_and_suggested_rules_and_keeps_content_er
     assert all(row["harness_score"] == 0 and row["harness_error"] for row in rows)
     assert Counter(reading(row, schema).status for row in rows) == {"answered": 20, "invalid": 28}
     rules = RuleSet(
-        (FillFromMetadata("ticket_id", "item"), KeySynonym("category", "ticket_category"))
+        (FillFromMetadata("ticket_id", "item"), KeySynonym("category", "predicted_category"))
     )
     check_rules(rules, contract("json", schema=schema, metric=JsonMetric("category")))
     amended = [reading(row, schema, rules) for row in rows]

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import cycle
 from random import Random
 from typing import Any
 
@@ -83,21 +84,21 @@ class _Ticket:
     text: str
     summary: str
     channel: str
+    fault: str
+    """What goes wrong with this ticket in the broken cell."""
 
 
 def rows() -> Iterator[Row]:
     rng = Random(TASK)
     tickets = _tickets(rng)
     difficulty = {ticket.item: rng.random() for ticket in tickets}
-    faults = [fault for fault, count in _FAULTS.items() for _ in range(count)]
-    rng.shuffle(faults)
     for variant, instruction in _PROMPTS.items():
         for model, count in _RIGHT[variant].items():
             right = solved(rng, difficulty, count)
-            for ticket, fault in zip(tickets, faults, strict=True):
+            for ticket in tickets:
                 value = _triaged(rng, ticket, ticket.item in right)
                 broken = (model, variant) == _BROKEN_CELL
-                text = _spoiled(rng, value, fault) if broken else json.dumps(value, indent=2)
+                text = _spoiled(rng, value, ticket.fault) if broken else json.dumps(value, indent=2)
                 yield {
                     "model": model,
                     "task": TASK,
@@ -118,14 +119,18 @@ def _tickets(rng: Random) -> list[_Ticket]:
         for text, summary in complaints
         for product in rng.sample(_PRODUCTS, 4)
     ]
+    faults = [fault for fault, count in _FAULTS.items() for _ in range(count)]
+    # In turn, so that no channel has more than its share of any fault.
+    traits = list(zip(cycle(("email", "chat", "web form")), faults, strict=False))
     rng.shuffle(drawn)
+    rng.shuffle(traits)
     return [
         _Ticket(
             f"T-{number}",
             category,
             f"{text} {rng.choice(_CLOSINGS)}",
             summary,
-            rng.choice(("email", "chat", "web form")),
+            *traits.pop(),
         )
         for number, (category, text, summary) in enumerate(drawn, 1041)
     ]
@@ -145,7 +150,7 @@ def _spoiled(rng: Random, value: dict[str, str], fault: str) -> str:
     if fault == "no id":
         del value["ticket_id"]
     elif fault == "synonym":
-        value = {"ticket_category" if key == "category" else key: value[key] for key in value}
+        value = {"predicted_category" if key == "category" else key: value[key] for key in value}
     elif fault == "invented category":
         value["category"] = _INVENTED[value["category"]]
     return rng.choice(_WRAPPERS).format(json=json.dumps(value, indent=2), **value)

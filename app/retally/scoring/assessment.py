@@ -17,7 +17,7 @@ from retally.outputs import Output, Run, Scorer, Verdict
 from retally.reading import Reading, Status
 from retally.scoring.choices import ChoiceTerms
 from retally.scoring.embedding import Embedder, MemoryCache
-from retally.scoring.json_values import JsonFieldTerms, JsonTerms, equal
+from retally.scoring.json_values import JsonFieldTerms, JsonTerms
 from retally.scoring.maths import MathTerms
 from retally.scoring.numbers import ROUNDING, NumberTerms
 from retally.scoring.semantic import SemanticTerms
@@ -125,7 +125,7 @@ def _saved_answer(terms: Terms, verdict: Verdict, ours: Any, choices: Choices) -
     """The harness's answer in Retally's terms, a guess included. None if it is not valid."""
     if verdict.answer is None or (verdict.parsed is False and not verdict.guessed):
         return None
-    return ours if equal(verdict.answer, ours) else terms.answer(verdict.answer, choices)
+    return ours if terms.repeats(verdict.answer, ours) else terms.answer(verdict.answer, choices)
 
 
 def _change(terms: Terms, scorer: Scorer, verdict: Verdict, ours: Any, theirs: Any) -> Change:

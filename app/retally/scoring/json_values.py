@@ -104,6 +104,9 @@ class JsonTerms(Terms):
         inner = [one for one in map(decoded, texts) if isinstance(one, dict | list)]
         return tuple(inner) if inner and len(inner) == len(value) else (value,)
 
+    def repeats(self, saved: Any, ours: Any) -> bool:
+        return equal(saved, ours)
+
     def same(self, ours: Any, theirs: Any) -> bool:
         return equal(ours, theirs)
 
@@ -146,6 +149,9 @@ class JsonFieldTerms(JsonTerms):
         if wholes and all(map(self._is_whole, wholes)):
             return tuple(field for whole in wholes for field in self.accepted(whole, choices))
         return _meanings(reference)
+
+    def repeats(self, saved: Any, ours: Any) -> bool:
+        return equal(saved, ours) or equal(saved, at(ours, self._path))
 
     def same(self, ours: Any, theirs: Any) -> bool:
         return any(equal(at(ours, self._path), one) for one in self._field_of(theirs))

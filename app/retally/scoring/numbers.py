@@ -1,16 +1,18 @@
 """Numbers, compared as decimals so that a tolerance holds to its last digit."""
 
+import re
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from typing import Any
 
 from retally.contracts import NumberMetric
 from retally.reading import canonical_number, read
-from retally.scoring.references import Scalar, alternatives, sole
+from retally.scoring.references import Scalar, alternatives, plain, sole
 from retally.scoring.terms import Accepted, Choices, Terms
 
 ROUNDING = NumberMetric()
 """Tolerances up to these only allow for rounding, of which whole numbers need none."""
 
+_CANONICAL = re.compile(r"-?(?:[1-9][0-9]{0,30}|0(?=\.))(?:\.[0-9]{0,30}[1-9])?")
 _ARITHMETIC = Context(prec=60, Emax=MAX_EMAX, Emin=MIN_EMIN, traps=[])
 
 
@@ -41,10 +43,8 @@ def _value(number: str) -> Decimal:
 def _bare(value: Scalar) -> str | None:
     if isinstance(value, bool):
         return None
-    text = str(value).strip()
-    if text.isascii() and text.isdigit() and text[0] != "0":
-        return text
-    return canonical_number(text) or canonical_number(text.removesuffix("."))
+    text = plain(value).strip()
+    return text if _CANONICAL.fullmatch(text) else canonical_number(text)
 
 
 class NumberTerms(Terms):

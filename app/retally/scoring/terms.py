@@ -21,6 +21,10 @@ class Terms(ABC):
     @abstractmethod
     def accepted(self, reference: Any, choices: Choices) -> Accepted: ...
 
+    def repeats(self, saved: Any, ours: Any) -> bool:
+        """Whether the harness saved Retally's answer as it stands, which is quick to see."""
+        return type(saved) is type(ours) and bool(saved == ours)
+
     def same(self, ours: Any, theirs: Any) -> bool:
         """Whether Retally and the harness read one answer."""
         return bool(ours == theirs)
