@@ -150,6 +150,7 @@ def test_one_cause_is_one_entry_and_holds_the_floor_that_it_explains():
     [cause] = audit.diagnose().causes
     assert (cause.kind, cause.severity, len(cause.findings)) == ("provider-errors", "high", 100)
     assert "600 outputs of 50 cells (m0, m1 and 48 other models on t0 and t1)" in cause.message
+    assert cause.message.startswith(f"{cause.summary} One is m0 on t0: ")
     assert cause.findings[0].kind == "provider-errors"
 
 

@@ -112,6 +112,8 @@ class Cause(Struct, kw_only=True):
     severity: Severity
     message: str
     next_step: str
+    summary: str = ""
+    """For several cells, the message's first sentence, without its example. Else empty."""
     findings: list[Finding]
     """Worst first. A floor or ceiling that this cause explains is among them."""
 

@@ -45,14 +45,16 @@ def _cause(key: str, findings: list[Finding], names: _Names) -> Cause:
     kind = worst.kind if everywhere else own_kind
     message = f"{names.name(worst)}: {worst.message[:1].lower()}{worst.message[1:]}"
     alike = [finding for finding in findings if finding.kind == kind]
-    if len(alike) > 1:
+    summary = f"{_summary(kind, alike, names)}." if len(alike) > 1 else ""
+    if summary:
         lead_in = "Worst is" if alike[0].stake > alike[-1].stake else "One is"
-        message = f"{_summary(kind, alike, names)}. {lead_in} {message}"
+        message = f"{summary} {lead_in} {message}"
     return Cause(
         key=key,
         kind=kind,
         severity=findings[0].severity,
         message=message,
+        summary=summary,
         next_step=worst.next_step,
         findings=findings,
     )
