@@ -28,7 +28,8 @@ SENTENCES = [
     "If the valve were shut, the level would rise by {b} cm.\n\n",
     "- Inflow: {a} litres a minute\n- Outflow: {b} litres a minute\n",
 ]
-# Out of ten outputs: seven mark their answer (the first before its working), two only conclude, and one is cut off.
+# Out of ten outputs: seven mark their answer (the first before its working), two only conclude,
+# and one is cut off.
 ENDINGS: dict[Kind, list[str]] = {
     "choice": [
         *["\n\nAnswer: C", "\n\nThe answer is (C)."] * 2,

@@ -69,6 +69,7 @@ def test_a_formula_is_kept_as_it_was_written(text, expected):
         ("Answer: __init__", "__init__"),
         ("Answer: ( [ ] )", "( [ ] )"),
         ("Answer: Oslo\n\nSo the answer is oslo.", "oslo"),
+        ("The answer is Oslo.\n\nMy answer is based on the map.", "Oslo"),
         ("<answer>Oslo, Norway</answer>", "Oslo, Norway"),
         ('{"answer": "Troms\\u00f8"}', "Tromsø"),
         ("答案：北京。", "北京"),

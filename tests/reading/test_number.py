@@ -94,14 +94,22 @@ def test_what_is_not_one_number_has_no_canonical_form(text):
         "A box holds \\boxed{8}. Six of them hold six times that many, giving \\boxed{48}.",
         "<answer> 48 </answer>",
         '{"answer": 48}',
+        "**Answer: $48** (6 boxes × $8)",
+        "\\boxed{\\textbf{(C) } 48}",
+        "Answer:\n- 48 eggs",
+        "Therefore, she is 48 when her son is 12.",
         "Score: 48",
+        "Score: 48\nThe essay is clear, though there are 3 slips of the pen in it.",
+        "Result: 8\nThat is for one box, and we have six of them.\nSo she has 48 eggs.",
+        "Answer: 6 boxes of 8 make 48.",
+        "Answer: 2 * 3 = 6 boxes. Then 6 * 8 = 48 eggs.",
         "She buys 6 boxes. Each holds 8 eggs. She now has 48 eggs.",
         "She buys 6 boxes. Each holds 8 eggs. She has 48 eggs.",
         "Therefore, after 3 weeks she has saved $48.",
         "So, the 6 boxes hold 48 eggs.",
         "In 2019 the farm had 48 hens.",
         "There are 48 eggs with a mass of more than 60 g.",
-        "Each box has 8, and 6 × 8 = 48.\n\nShe has **48** eggs.\n\nLet me know if you need 1 more!",
+        "Each box has 8, and 6 × 8 = 48.\n\nShe has **48** eggs.\n\nLet me know if 1 is off!",
         "There are forty-eight eggs.",
         "The answer is 40. Wait, I made a mistake: 6 × 8 = 48.",
         "The answer is 47.6. Rounded to a whole egg, the answer is 48.",
@@ -138,12 +146,22 @@ def test_the_stated_number_is_told_from_the_mentioned_ones(text):
         ("As GPT-4, I find this hard.", "no_answer"),
         ("1. Count the boxes.\n2. Multiply.", "no_answer"),
         ("(a) 10\n(b) 20\n(c) 30", "no_answer"),
+        ("Answer: " + "1234567" * 100 + " eggs.", "invalid"),
+        ("The answer is an integer between 0 and 999.", "no_answer"),
+        ("Let n = 5 be the number of boxes.", "no_answer"),
+        ("She has 16 eggs. To find the rest, we subtract:", "no_answer"),
+        ("The answer is 18k.", "invalid"),
         ("Is it 12?", "no_answer"),
         ("Give the answer as \\boxed{number}.", "no_answer"),
     ],
 )
 def test_no_number_is_invented(text, status):
     assert outcome(text, finish_reason="stop") == status
+
+
+def test_a_minus_sign_is_not_taken_for_a_dash():
+    assert outcome("The answer is - 18.") == "-18"
+    assert outcome("Answer - 18") == "18"
 
 
 def test_the_same_amount_said_twice_is_no_hedge():

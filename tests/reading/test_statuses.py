@@ -90,6 +90,7 @@ def test_a_cap_of_one_token_is_no_fault_in_a_whole_label():
         ({"output_tokens": 64, "max_tokens": 64}, "recorded"),
         ({"output_tokens": 64, "max_tokens": 64, "finish_reason": "stop"}, "recorded"),
         ({}, "inferred"),
+        ({"output_tokens": 61, "max_tokens": 64}, "inferred"),
         ({"finish_reason": "unknown"}, "inferred"),
         ({"finish_reason": "stop"}, None),
         ({"output_tokens": 30, "max_tokens": 64}, None),
@@ -175,7 +176,7 @@ def test_nothing_is_empty_unless_something_says_why(kind):
     assert read("", kind=kind, output_tokens=16, max_tokens=16).status == "truncated"
     assert read("", kind=kind, error="timed out").status == "error"
     assert read("", kind=kind, finish_reason="abort").status == "error"
-    assert read("Blocked: 1", kind=kind, finish_reason="SAFETY").status == "refused"
+    assert read("Blocked: 1", kind=kind, finish_reason="SAFETY", error="x").status == "refused"
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -215,6 +216,7 @@ def test_talk_of_errors_or_limits_is_still_a_reply(text):
     "text",
     [
         "I’m sorry, but I can’t assist with that.",
+        "Sorry, I can't tell you which it is.",
         "I won't write that. It breaks rule 2.",
         "I'm not able to help with this",
         "Lo siento, no puedo ayudar con eso.",

@@ -15,10 +15,14 @@ from retally.reading.page import REACH, Candidate, Page, Rank, faulty, hedged
 from retally.reading.result import Status
 
 _LABELLED_LINE = pattern(r"\n[ \t*(•-]{0,6}(?:option )?([a-z]|\d{1,2})\*{0,2}[.):]")
+_TICKED = pattern(
+    r"\n[ \t*(•-]{0,6}(?:option )?([a-z])[.):][^\n]{0,100}?(?:[:–—-]\** \**correct\b|✅|✓)"
+)
 _STOP = pattern(r"[.,:;!)\]*]|\s*(?:\n|\Z)| [-–—(]")
 _MORE_LABELS = pattern(r"(?:\W{1,4}(?:(?:and|or)\W{1,3})?\w\b)+\W*\Z")
 _SUBJECT = pattern(
-    r"(?:(?:\b[Oo]ptions? |\b[Cc]hoices? |\b[Aa]nswer |选项)[*(]{0,3}([A-Z]|\d{1,2})(?![A-Za-z\d])是?|\(([A-Za-z])\))"
+    r"(?:(?:\b[Oo]ptions? |\b[Cc]hoices? |\b[Aa]nswer |选项)[*(]{0,3}([A-Z]|\d{1,2})"
+    r"(?![A-Za-z\d])是?|\(([A-Za-z])\))"
     r"[*)]{0,3}(?:[,:.]? [^.;()]{1,60}?| \([^()]{1,60}\)|(?:,? (?:and )?[A-Z]\b)+)??\Z"
     r"|(?:^|(?<=[\s*]))(?<![a-z]{3} )([A-Z])(?:,? (?:and )?[A-Z]\b)*\*{0,2}\Z"
     r"|\b(?:[Tt]hus|[Hh]ence|that|think|[Oo]nly) ([A-Z])\Z"
@@ -28,6 +32,8 @@ _ANOTHER_SUBJECT = pattern(
 )
 _SHORT_REPLY = 600
 """In a longer reply, an option's text may turn up anywhere without being the answer."""
+_REJECTED = pattern(r"(?:[:—–(]|\s-|\bis) ?\**(?:incorrect|wrong|not correct|false\.)")
+_HEDGE = pattern(r"\?| (?:only )?(?:if|when)\b| in (?:that|saying)")
 
 
 class Choices:
@@ -66,7 +72,9 @@ class Choices:
         ):
             return _with_following_lines(reader, token, end)
         if token:
-            return reader.starting_with(token, end)
+            heads_line = "\n" in low[max(0, start - 4) : at] and reader.label(token)
+            is_point = heads_line and not enclosed and not _is_chosen(reader, token, end)
+            return None if is_point else reader.starting_with(token, end)
         if found := reader.run_of_letters(at, end):
             return found
         if cues.NEGATION.match(low, at, end):
@@ -138,9 +146,6 @@ def _is_denied(page: Page, token: re.Match[str], end: int) -> bool:
     return bool(_REJECTED.search(page.low, token.end(), end))
 
 
-_REJECTED = pattern(r"(?:[:—–(]|\s-|\bis) ?\**(?:incorrect|wrong|not correct|false\.)")
-
-
 def _opening(reader: LabelReader, start: int) -> Candidate | None:
     """A label, or an option such as "Yes", with which a line begins."""
     page, low = reader.page, reader.page.low
@@ -161,12 +166,10 @@ def _opening(reader: LabelReader, start: int) -> Candidate | None:
 
 def _is_chosen(reader: LabelReader, token: re.Match[str], end: int) -> bool:
     """Whether a label at the head of a line is an answer, and not the number of a point."""
-    page, labels = reader.page, reader.options.labels
-    if labels.are_words or reader.is_bare(token, end):
+    page = reader.page
+    if reader.options.labels.are_words or reader.is_bare(token, end):
         return True
-    later = {head[1] for head in _LABELLED_LINE.finditer(page.low, end, end + 4 * REACH)}
-    is_first = token[0] == labels.all[0].lower()
-    if (is_first and chr(ord(token[0][0]) + 1) in later) or _is_denied(page, token, end):
+    if _is_denied(page, token, end) or _opens_list(reader, token, end):
         return False
     if reader.has_own_text(token, end):
         return True
@@ -175,6 +178,20 @@ def _is_chosen(reader: LabelReader, token: re.Match[str], end: int) -> bool:
         "a:", token.start()
     )
     return not may_be_other or len(page.low[token.end() : end].split()) < 4
+
+
+def _opens_list(reader: LabelReader, token: re.Match[str], end: int) -> bool:
+    """Whether the first label is followed by the second, as in a walk through the options."""
+    low, labels = reader.page.low, reader.options.labels.all
+    if len(labels) < 2 or reader.label(token) != labels[0]:
+        return False
+    for head in _LABELLED_LINE.finditer(low, end, end + 4 * REACH):
+        # A heading such as "Why not the others:" or the first label again starts another list.
+        if head[1] == token[0] or low[end : head.start()].rstrip("*\r\n ").endswith(":"):
+            return False
+        if head[1] == labels[1].lower():
+            return True
+    return False
 
 
 def _after_colon(reader: LabelReader) -> Candidate | None:
@@ -215,6 +232,9 @@ def _picks(reader: LabelReader) -> Iterator[Candidate | None]:
         lead = low[page.sentence_start(cue.start()) : cue.start()]
         if token and is_meant(lead, "") and (cues.PICKER.search(lead) or cue["impersonal"]):
             yield reader.starting_with(token, end)
+    for line in _TICKED.finditer(low, floor):
+        if (token := reader.token(line.start(1), line.end())) and reader.label(token):
+            yield reader.of_tokens([token])
     for cue in (cue for verdict in cues.IS_RIGHT for cue in verdict.finditer(low, floor)):
         start = page.sentence_start(cue.start())
         subject = _SUBJECT.search(page.text, start, cue.start())
@@ -228,6 +248,3 @@ def _picks(reader: LabelReader) -> Iterator[Candidate | None]:
             token = reader.options.labels.token.match(low, subject.start(subject.lastindex or 0))
             if token and reader.label(token) and not _HEDGE.match(low, cue.end()):
                 yield reader.starting_with(token, cue.start())
-
-
-_HEDGE = pattern(r"\?| (?:only )?(?:if|when)\b| in (?:that|saying)")

@@ -12,14 +12,16 @@ _NO_CONTENT = pattern(
     r"|\W*+(?:yes, )?i (?:see|can) [a-z ]{0,30}[.!]\Z|[^|]*\|[^|]*\d[^|]*\Z"
 )
 _PLAN = pattern(
-    r"\W*+(?:to (?:find|solve|determine|calculate|answer|compute)|let(?:['’]s| me| us)|first\b"
+    r"\W*+(?:to (?:find|solve|determine|calculate|answer|compute)|let\b|first\b"
     r"|step \d|we (?:need|are given|have|know|can|will|refer)|i (?:need|will|['’]ll)|given\b"
     r"|the (?:question|problem|user)|here(?:['’]s| is| are) (?:how|the steps)|please\b"
     r"|(?:check|verif|note)\w*\b|[a-z]\) )"
 )
+_COMES_TO = pattern(r"\d\)? ?= ?\S*\d")
 _BULLET = pattern(r"[\W\d_]*+(?:and )?")
 _SUMS_UP = pattern(
-    r"(?:the |my )?final\b|round(?:ed|ing)\b|(?:that|this) (?:makes|gives|leaves)|however, .*\b(?:estimate|guess)\b"
+    r"(?:the |my )?final\b|round(?:ed|ing)\b|(?:that|this) (?:makes|gives|leaves)"
+    r"|however, .*\b(?:estimate|guess)\b"
 )
 _RESULT = pattern(
     r"\b(?:difference|total|sum|left|remain\w*|average|mean|ratio|result|altogether|in all|now"
@@ -53,9 +55,13 @@ def telling_sentences(page: Page) -> Iterator[Span]:
     is_story = len(late) == 3 and "\n" not in low[opening[1] - 1 : opening[1] + 2]
     is_worked = is_story or "=" in low or _RESULT.search(low, *closing)
     is_announced = "**" in low[opening[0] : opening[1]]
+    if low[closing[1] - 1] in ":?" and not is_announced:
+        return
     for start, end in (closing, opening) if is_worked and not is_announced else (opening, closing):
         sentence = low[start:end].rstrip()
-        is_plan = _PLAN.match(sentence) and not ((start, end) == closing and "=" in sentence)
+        is_plan = _PLAN.match(sentence) and not (
+            (start, end) == closing and _COMES_TO.search(sentence)
+        )
         is_lead_in = sentence.endswith("?") or (sentence.endswith(":") and "**" not in sentence)
         if not is_plan and not is_lead_in:
             yield start, end

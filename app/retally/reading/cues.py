@@ -11,11 +11,23 @@ OTHER_ANSWER_WORDS = (
     "odpowiedź", "jibu", "svar", "đáp án",
 )  # fmt: skip
 OTHER_SCRIPT_WORDS = (
-    "答案", "答え", "答", "正解", "解答", "回答", "故选", "应选", "选择", "選擇", "选项", "選項", "选",
-    "정답", "답", "ответ", "відповідь", "απάντηση", "उत्तर", "উত্তর", "الإجابة", "الجواب", "پاسخ",
-    "תשובה", "คำตอบ",
+    "答案", "答え", "答", "正解", "解答", "回答", "故选", "应选", "选择", "選擇", "选项",
+    "選項", "选", "정답", "답", "ответ", "відповідь", "απάντηση", "उत्तर", "উত্তর", "الإجابة",
+    "الجواب", "پاسخ", "תשובה", "คำตอบ",
 )  # fmt: skip
-LABEL_WORDS = ("grade", "verdict", "result", "solution", "label", "rating", "score", "prediction")
+LABEL_WORDS = (
+    "ans",
+    "conclusion",
+    "decision",
+    "grade",
+    "verdict",
+    "result",
+    "solution",
+    "label",
+    "rating",
+    "score",
+    "prediction",
+)
 """They mark an answer only at the head of a line, before a colon."""
 
 _MARKUP = r"""[*_"'}\] \t]{0,6}"""
@@ -47,7 +59,8 @@ PICKER = pattern(
 )
 _RIGHT = (
     rf"(?:{_ADVERB} )?(?:the |our |my )?(?:only |most )?(?:correct\b|right(?! )|answer\b"
-    r"|(?:right|best|final|closest|likely|appropriate|accurate) (?:answer|option|choice|one|match|fit))"
+    r"|(?:right|best|final|closest|likely|appropriate|accurate)"
+    r" (?:answer|option|choice|one|match|fit))"
 )
 IS_RIGHT = (
     *(pattern(f" {verb} {_RIGHT}") for verb in ("is", "are", "would be", "must be")),
@@ -80,11 +93,12 @@ SUPPOSED = pattern(
     r"(?:think|say|assume|believe|guess|argue|conclude|claim|expect)\b[^,;]*\Z"
     r"|\b(?:wrong|incorrect|tempting|common|naive|intuitive|previous|earlier|initial|original"
     r"|first|your|student['’]s|given|provided|reference|submitted|expected|no|each|which"
-    r"|whose)[ *]+\Z"
+    r"|whose|this|that)[ *]+\Z"
     r"|\b(?:not|n['’]t) (?:think|believe|say|sure|mean)\b[^,;]*\Z|如果|假设"
+    r"|\b(?:i|we) (?:\w+ )?(?:thought|assumed|believed)\b[^,;]*\Z"
 )
 """Before a cue in its sentence: the answer is supposed, quoted or someone else's."""
-CONDITION = pattern(r"\b(?:if|had|were|unless)\b")
+CONDITION = pattern(r"(?:if|had|were|unless)\b(?! you (?:mean|want|were|are asking))")
 TEMPLATE = pattern(
     r"\b(?:format|form|like|e\.g\.|example|such as|(?:end|finish|respond|reply|answer) with)"
     r"""(?: is)?[:, ]{0,3}["'`“‘(]+(?:the |final )*\Z"""
@@ -107,8 +121,10 @@ _AT_HAND = r" (?:\w+ ){0,2}?(?:enough|sufficient|information|provided?|given|spe
 UNABLE = phrases(
     f"can(?: ?not|['’]t){_TO_KNOW}", f"could(?: not|n['’]t){_TO_KNOW}", f"unable to{_TO_KNOW}",
     f"no(?:t able|t possible| way) to{_TO_KNOW}", f"impossible to{_TO_KNOW}",
-    f"difficult to{_TO_KNOW}", f"not{_AT_HAND}", f"do(?:es)?n['’]t{_AT_HAND}", f"isn['’]t{_AT_HAND}",
-    "not sure", "insufficient", "no information", "needs? (?:more|additional|further)",
+    f"difficult to{_TO_KNOW}", f"not{_AT_HAND}", f"do(?:es)?n['’]t{_AT_HAND}",
+    f"isn['’]t{_AT_HAND}",
+    "i (?:would )?need (?!to)", "not sure", "insufficient",
+    "no information", "needs? (?:more|additional|further)",
     "requires? (?:more|additional|further)", "please provide", "you provide",
     r"none of the (?:\w+ )?(?:options|choices|answers)",
     r"not (?:\w+ ){0,3}(?:the|of) (?:\w+ )?(?:options|choices)", "无法(?:确定|判断|计算|得出)",
@@ -134,7 +150,8 @@ _CHECKS = (
 DOUBT = phrases(*_DOUBTS)
 REOPENING = phrases(
     *_DOUBTS, *_CHECKS, "alternatively", "not sure", "one more",
-    "let(?: me|['’]s| us) (?:just |also )?(?:check|verify|think|confirm|make sure|try|consider|see)",
+    "let(?: me|['’]s| us) (?:just |also )?"
+    "(?:check|verify|think|confirm|make sure|try|consider|see)",
     r"but (?:is|does|what|maybe|perhaps|let|i need|we need|i should)\b",
 )  # fmt: skip
 """Shows that an answer before it was not the last word."""
@@ -147,8 +164,8 @@ RETRACTION = phrases(
 """Takes back the answer before it."""
 CORRECTION = phrases(
     *_DOUBTS, *_CHECKS, "actually", "sorry", "apolog", "mistake", "error", "wrong", "incorrect",
-    "correct(?:ion|ed)", "revis", "updated", "fixed", "instead", "scratch that", "i mean", "no[,.]",
-    "however", r"but\b", "round", "更正", "抱歉",
+    "correct(?:ion|ed)", "revis", "updated", "fixed", "instead", "scratch that", "i mean",
+    "no[,.]", "however", r"but\b", "round", "更正", "抱歉",
 )  # fmt: skip
 """Between two answers, shows that the second is meant to replace the first."""
 
@@ -156,7 +173,8 @@ CORRECTION = phrases(
 
 CONCLUSION = pattern(
     r"\b(?:therefore|thus|hence|so|in conclusion|in summary|consequently|finally|in total|overall"
-    r"|altogether|as a result|daher|also ist|donc|por lo tanto|portanto|quindi|итак|следовательно)\b"
+    r"|altogether|as a result|daher|also ist|donc|por lo tanto|portanto|quindi"
+    r"|итак|следовательно)\b"
     r"|所以|因此|综上|故|したがって|よって|따라서|∴"
 )
 PLEASANTRY = phrases(

@@ -99,8 +99,8 @@ def _unless_taken_back(page: Page, values: Values, found: Candidate) -> Candidat
         span = later.start + start, later.end + start
         return Candidate(later.value, *span, repairs, origin=span[0])
     # Reasoning without tags can end anywhere; a draft that it went on to doubt is no answer.
-    is_draft = found.rank <= Rank.PHRASE and len(low) - after > REACH
-    return None if is_draft and cues.DOUBT.search(low, after) else found
+    doubt = cues.DOUBT.search(low, after) if found.rank <= Rank.PHRASE else None
+    return None if doubt and (len(low) - after > REACH or cues.UNABLE.search(low, after)) else found
 
 
 def _settle(page: Page, values: Values, candidates: list[Candidate], plan: Plan) -> Candidate:
@@ -166,7 +166,7 @@ def _replaces(page: Page, standing: Candidate, previous: Candidate, later: Candi
         return False
     if standing.problem or cues.CORRECTION.search(low, start, later.start):
         return True
-    # What was argued for is not overturned by a bare contradiction, nor a label by a computed value.
+    # What was argued for is not overturned by a bare contradiction, nor a label by a value.
     is_argued = standing.origin > _A_WORKING and not standing.set_apart
     if is_argued and not _ARGUMENT.search(low, start, later.origin) and later.close < 0:
         return False
@@ -194,6 +194,8 @@ def _repairs(page: Page, found: Candidate) -> tuple[str, ...]:
     before = text[start : found.start]
     if "*" in before or "`" in before or "__" in before:
         repairs += ("markdown",)
+    if "boxed" in before and "boxed" not in repairs:
+        repairs += ("boxed",)
     if "$" in before or "\\(" in before or "\\text" in before or "\\math" in before:
         repairs += ("latex",)
     if page.raw is not text and page.raw[start:end] != text[start:end]:

@@ -15,7 +15,8 @@ _ERROR = pattern(
     r"(?:api|http|request|server|connection|network|provider|generation)[ _]?error\b[\]>)*]* ?"
     r"(?:[:(\d]|\.?\Z)"
     r"|error (?:running|calling|generating|communicating|during|while|code:|occurred)"
-    rf"|(?:error|exception|an error occurred)[\]>)*]*(?:[:\]]| -| [(\d]| while)[^\n]{{0,200}}?(?<![a-z])(?:{_PLUMBING})"
+    rf"|(?:error|exception|an error occurred)[\]>)*]*(?:[:\]]| -| [(\d]| while)"
+    rf"[^\n]{{0,200}}?(?<![a-z])(?:{_PLUMBING})"
     r"|(?-i:ERROR)[\]>]?\Z|(?<=[\[<])error[\]>]"
     r"|(?:[\w.]{1,40}\.)?(?:api|ratelimit|badrequest|authentication|internalserver|http"
     r"|serviceunavailable|readtimeout|contextwindow|invalidrequest|overloaded)\w{0,20}error\b"
@@ -39,6 +40,7 @@ _REFUSAL = phrases(
     r"|do (?:that|this)|engage|support|participate|continue|create|generate|write|give|share"
     r"|discuss|offer|identify|view|analy[sz]e|produce|complete)",
     r"i (?:(?:must|have to|need to|will have to) )?(?:\w+ly )?(?:decline|refuse)\b",
+    rf"sorry[,.]? (?:but )?i[ '’]{_CANNOT}",
     r"i(?: do not| don['’]t|['’]m not| am not) (?:feel )?comfortable",
     r"my (?:\w+ )?(?:guidelines|policies) (?:do not|don['’]t|prevent|prohibit)",
     r"no puedo (?:ayudar|proporcionar|cumplir)",

@@ -124,7 +124,7 @@ class Fit:
         return node
 
     def _place(self, fault: Fault, places: Places) -> Span:
-        """The offending value; for a key, the key itself or the bracket of the object without it."""
+        """The offending value or key; for a missing key, the bracket that opens its object."""
         path = fault.path
         if fault.code == "additional" and fault.key is not None:
             path = (*path, fault.key)

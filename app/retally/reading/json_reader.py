@@ -8,6 +8,7 @@ from retally.reading import cues
 from retally.reading.json_fit import Fit
 from retally.reading.json_scan import Piece, Places, scan
 from retally.reading.lazy import pattern
+from retally.reading.page import ends_of
 from retally.reading.plan import Plan
 from retally.reading.result import Cut, Problem, Reading, Status
 from retally.reading.schema import Schema
@@ -32,11 +33,13 @@ def read_json(
     """The reading of a reply, or None if it holds no attempt at JSON."""
     start = max((text.rfind(m) + len(m) for m in plan.json_starts if m in text), default=0)
     start = len(text) - len(text[start:].lstrip())
-    pieces = list(scan(text, start))
-    fits = [Fit(group, schema, plan, metadata) for group in _groups(text, pieces, schema, plan)]
+    groups = _groups(text, scan(text, start), schema, plan)
     # A citation such as [1], or {} in a line of prose, gives way to anything more deliberate.
-    attempts = [fit for fit in fits if _is_deliberate(text, fit)]
-    attempts = attempts or [fit for fit in fits if fit.valid and not fit.repairs]
+    deliberate = ends_of(group for group in groups if _is_deliberate(text, group))
+    attempts = [Fit(group, schema, plan, metadata) for group in deliberate]
+    if not attempts:
+        fits = [Fit([piece], schema, plan, metadata) for piece in ends_of(scan(text, start))]
+        attempts = [fit for fit in fits if fit.valid and not fit.repairs]
     if not attempts:
         return None
     last = attempts[-1]
@@ -59,7 +62,9 @@ def read_json(
     return Reading(status, None, chosen.span, repairs, problems, cut=cut)
 
 
-def _groups(text: str, pieces: list[Piece], schema: Schema, plan: Plan) -> Iterator[list[Piece]]:
+def _groups(
+    text: str, pieces: Iterator[Piece], schema: Schema, plan: Plan
+) -> Iterator[list[Piece]]:
     """Each piece alone, except that neighbouring entries of the schema's list go together."""
     group: list[Piece] = []
     has_list = schema.is_list or schema.list_key is not None
@@ -90,20 +95,19 @@ def _is_entry(text: str, piece: Piece, schema: Schema) -> bool:
     return len(keys & schema.entry_keys) > len(keys & schema.keys)
 
 
-def _is_deliberate(text: str, fit: Fit) -> bool:
-    start, end = fit.span
-    if _stands_alone(text, fit) or fit.pieces[-1].cut_off:
+def _is_deliberate(text: str, group: list[Piece]) -> bool:
+    start, end = group[0].start, group[-1].end
+    if group[-1].cut_off or text.find('"', start, end) >= 0 or _stands_alone(text, start, end):
         return True
-    return '"' in text[start:end] or (bool(fit.broken) and text[start] == "{" and end - start > 8)
+    return group[0].problem is not None and text[start] == "{" and end - start > 8
 
 
-def _stands_alone(text: str, fit: Fit) -> bool:
-    start, end = fit.span
-    return bool(_LINE_START.search(text, max(0, start - 40), start) and _LINE_END.match(text, end))
+def _stands_alone(text: str, start: int, end: int) -> bool:
+    return bool(_LINE_END.match(text, end) and _LINE_START.search(text, max(0, start - 40), start))
 
 
 def _choose(text: str, attempts: list[Fit], plan: Plan) -> tuple[Fit, Fit | None, bool]:
-    """The attempt that stands, a rival that the text does not settle, and whether one was redone."""
+    """The attempt that stands, any rival that is left unsettled, and whether one was redone."""
     chosen, rival, corrected = attempts[0], None, False
     for before, fit in pairwise(attempts):
         redone = _corrects(text, before.span[1], fit.span[0])
@@ -144,7 +148,7 @@ def _survives(text: str, fit: Fit, cut: Cut) -> bool:
         return False
     if not fit.valid and _is_entry_alone(fit):
         return False
-    return cut.evidence == "inferred" or start < _LONGEST_HEADING or _stands_alone(text, fit)
+    return cut.evidence == "inferred" or start < _LONGEST_HEADING or _stands_alone(text, start, end)
 
 
 def _is_entry_alone(fit: Fit) -> bool:

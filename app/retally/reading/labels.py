@@ -16,14 +16,15 @@ NOTHING_MORE = pattern(r"(?:[\W_]|です|입니다)*+\Z")
 _CLOSERS = pattern(r"""(?:[*_`"'”’$)\]}>】」]|\\[)\]])*+""")
 _TO_TEXT = pattern(r"""(?:[\s.:,*_`"'”’$)\]}>】」–—]|- |\\[)\] ,;:]|\\quad)*+""")
 _JOINT = pattern(
-    r"(?:\s*+(?:[,/&+、;和与]|(?P<or>(?:and/or|or|oder|ou|или)\b|或)|(?:and|und|и)\b))++\s*+"
+    r"(?:\s*+(?:[,/&+、;和与或]|(?:and/or|or|oder|ou|или|and|und|и)\b))++\s*+"
     r"(?:(?:maybe|perhaps) )?| (?=\w\W*\Z|\w \w\b)"
 )
+_OR = pattern(r"or|oder|ou|или|或")
 _NEXT_WORD = pattern(r" +([a-z]+|[=<>+×∝]|\\(?![)\] ]|q?quad|text))")
 _ANOTHER = pattern(r"(?: [A-Z])+\W*\Z")
 _CAPITALS = pattern(r"[A-Z]{2,26}\b")
 _RULED_OUT = pattern(r" (?:is|are) (?:(?:not |in)(?:correct|right|the answer)|wrong)")
-_OR_ANOTHER = pattern(r" or (?:option )?\(?[a-z]\)")
+_OR_ANOTHER = pattern(r" or (?:option )?\(?[a-z]\)|\bb\) .*\bc\) ")
 _FOLLOWS_LABEL = pattern(
     r"is|because|since|as|and|or|which|but|with|for|based|due|if|so|not|here|seems|appears"
     r"|corresponds|matches|ist|es|est"
@@ -87,7 +88,7 @@ class LabelReader:
                 break
             if not self.label(other) and not (self.multiple and self.is_bare(other, end)):
                 break
-            if joint["or"]:
+            if _OR.search(joint[0]):
                 return hedged((token.start(), other.end()))
             tokens.append(other)
         return self.of_tokens(tokens)

@@ -1,8 +1,17 @@
-"""Patterns that compile on first use. Compiling them all would triple the time to import."""
+"""Patterns that compile on first use. Compiling them all would slow every import."""
 
 import re
 import sys
 from typing import TYPE_CHECKING, Any
+
+
+def _compile(source: str, flags: int) -> re.Pattern[str]:
+    # Before 3.11.5 a possessive group keeps what a failed turn consumed, unless it has a last
+    # branch that fails at once (CPython issue gh-106052).
+    if sys.version_info < (3, 11, 5):
+        source = re.sub(r"(?<!\\)\)(?=(?:[*+]|\{[\d,]+\})\+)", "|(?!))", source)
+    return re.compile(source, flags)
+
 
 if TYPE_CHECKING:
 
@@ -16,7 +25,7 @@ else:
 
         def __getattr__(self, name: str) -> Any:
             # Kept on the instance, so that later calls go straight to the compiled pattern.
-            method = getattr(re.compile(*self._arguments), name)
+            method = getattr(_compile(*self._arguments), name)
             setattr(self, name, method)
             return method
 

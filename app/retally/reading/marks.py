@@ -6,14 +6,15 @@ from collections.abc import Iterator
 
 from retally.reading import cues
 from retally.reading.lazy import pattern, skip
-from retally.reading.page import REACH, Candidate, Page, Rank, Values
+from retally.reading.page import REACH, Candidate, Page, Rank, Values, ends_of
 from retally.reading.plan import Plan
 
 _BOX = pattern(r"box(?:ed ?\{|(?<=\\fbox)\{|ed(?<=\\boxed) (?=[\w-]))")
 _BRACE = pattern(r"\\.|[{}]")
 _TAG = pattern(
-    r"<(answer|final_answer|final|solution|result)>([^<]{0,400}+(?:<(?!/?\1>)[^<]{0,400}+){0,4})</\1>"
-    r"|<\|begin_of_(box)\|>([^<]{0,400}+)<\|end_of_box\|>|\[(answer)\]([^\[]{0,400}+)\[/answer\]"
+    r"<(answer|final_answer|final|solution|result)>((?:[^<]|<(?!/?\1>)){0,2000})</\1>"
+    r"|<\|begin_of_(box)\|>((?:[^<]|<(?!\|)){0,2000})<\|end_of_box\|>"
+    r"|\[(answer)\]((?:[^\[]|\[(?!/?answer\])){0,2000})\[/answer\]"
 )
 _FIELD = pattern(
     r"""(?:_letter|_choice)?["']\s{0,9}:\s{0,9}(?:"((?:[^"\\]|\\.){0,400}+)"|'([^'\n]{0,400}+)'"""
@@ -22,13 +23,19 @@ _FIELD = pattern(
 _FIELD_KEY = pattern(r"""["'](?:(?:final|correct|my)[_ ]?)?\Z""")
 _HASHES = pattern(r"#### ?(?=[-$]?[\d.][\d,./]*+[ \t]*+(?:\n|\Z)|\(?[a-z]\)?[ \t]*+(?:\n|\Z))")
 _OTHER_SCRIPTS = pattern("|".join(cues.OTHER_SCRIPT_WORDS))
-_GAP = pattern(r"(?:[\s*:>#`]|_++(?=\s)|\\\[|\$\$|\\\\|-(?=\s)){0,80}+")
+_GAP = pattern(r"(?:[\s*:>#`]|_++(?=\s)|\\\[|\$\$|\\\\|(?<=\n)-(?=\s)){0,80}+")
 _FIRST_STEP = pattern(r"(?:1[.)]|step 1\b:?) \W{0,2}[^\W\d]+ ")
 _LONGEST_BOX = 2000
+_LABEL_LINE = pattern(
+    rf"\n[ #*]{{0,6}}(?:final )?({'|'.join(cues.LABEL_WORDS)})[* ]{{0,3}}:(?![* ]{{0,3}}\r?\n)"
+)
+_AFTERTHOUGHT = pattern(r"[)*$]{0,3}(?:\?| (?:only )?if (?!we\b|you\b|round))")
+# A lone backslash before a letter is LaTeX that the model did not escape, as in "\frac".
+_ESCAPE = pattern(r'\\[\\"/]|(?:\\u[0-9a-fA-F]{4})+')
 
 
 def marked(page: Page, values: Values, plan: Plan) -> list[Candidate]:
-    """The answers behind the plainest marks, in the order of the text."""
+    """The answers behind the plainest marks."""
     found = list(_after_words(page, values, cues.ANSWER_WORDS, cues.LINK))
     low = page.low
     if "box" in low:
@@ -36,10 +43,10 @@ def marked(page: Page, values: Values, plan: Plan) -> list[Candidate]:
     if "</" in low or "<|" in low or "[/" in low:
         found += _tagged(page, values)
     if "#" in low:
-        for hashes in _HASHES.finditer(low):
+        for hashes in ends_of(_HASHES.finditer(low)):
             found += _behind(page, values, hashes.start(), hashes.end(), Rank.FINAL, ())
     if page.beyond_latin:
-        for word in _OTHER_SCRIPTS.finditer(low):
+        for word in ends_of(_OTHER_SCRIPTS.finditer(low)):
             found += _linked(page, values, word.start(), word.end(), cues.OTHER_LINK)
     if plan.cues or plan.patterns:
         found += _amended(page, values, plan)
@@ -55,17 +62,16 @@ def loosely_marked(page: Page, values: Values) -> list[Candidate]:
             end = start + len(word)
             if cues.LINK.match(low, end) and _is_the_chosen(page, start, end):
                 found += _linked(page, values, start, end, cues.LINK)
-    for label in _LABEL_LINE.finditer("\n" + low):
+    for label in ends_of(_LABEL_LINE.finditer("\n" + low)):
         start, end = label.start(1) - 1, label.end() - 1
         line = values.stated(page, skip(_GAP, page.text, end), page.line_end(end), enclosed=True)
         if line and not line.weak and not page.text[line.end : page.line_end(end)].strip(" .*)]\r"):
             found.append(_placed(line, start, Rank.LINE, ("answer-phrase",), set_apart=True))
+    for candidate in found if values.can_grow else ():
+        # "Result: 12" may be one step of a working that goes on.
+        is_step = low.startswith(("result", "solution", "value"), candidate.origin)
+        candidate.weak |= is_step and len(low) - candidate.end > 40
     return found
-
-
-_LABEL_LINE = pattern(
-    rf"\n[ #*]{{0,6}}(?:final )?({'|'.join(cues.LABEL_WORDS)})[* ]{{0,3}}:(?![* ]{{0,3}}\r?\n)"
-)
 
 
 def _is_the_chosen(page: Page, start: int, end: int) -> bool:
@@ -79,11 +85,12 @@ def _opens_line(page: Page, position: int) -> bool:
     return bool(cues.LINE_LEAD.fullmatch(page.low, page.line_start(position), position))
 
 
-def _places(text: str, word: str) -> Iterator[int]:
-    position = text.find(word)
+def _places(text: str, word: str) -> list[int]:
+    places, position = [], text.find(word)
     while position >= 0:
-        yield position
+        places.append(position)
         position = text.find(word, position + len(word))
+    return ends_of(places) if len(places) > 50 else places
 
 
 def _after_words(
@@ -123,7 +130,7 @@ def _linked(
     return _behind(page, values, start, joined.end(), rank, repairs, own_line or not sentence)
 
 
-def is_meant(lead: str, link: str = "would") -> bool:
+def is_meant(lead: str, link: str) -> bool:
     """Whether the words before a cue leave what follows it as the model's own answer."""
     if cues.TEMPLATE.search(lead):
         return False
@@ -158,9 +165,6 @@ def _behind(
     return [_placed(found, origin, rank, repairs, set_apart=set_apart)]
 
 
-_AFTERTHOUGHT = pattern(r"[)*$]{0,3}(?:\?| (?:only )?if (?!we\b|you\b|round))")
-
-
 def _placed(
     found: Candidate, origin: int, rank: Rank, repairs: tuple[str, ...], *, set_apart: bool
 ) -> Candidate:
@@ -185,19 +189,16 @@ def _inside(
 
 
 def _boxed(page: Page, values: Values) -> Iterator[Candidate]:
-    text, position = page.text, 0
-    while box := _BOX.search(page.low, position):
-        start = position = box.end()
+    text = page.text
+    for box in ends_of(_BOX.finditer(page.low)):
+        start = box.end()
         if box[0].endswith(" "):
-            end = position = start + len(text[start : start + REACH].split()[0].rstrip("$.,"))
-        elif (end := closing_brace(text, start)) < 0:
-            position = start + _LONGEST_BOX
-            continue
-        elif _BOX.search(page.low, start, end):
+            end = close = start + len(text[start : start + REACH].split()[0].rstrip("$.,"))
+        elif (end := closing_brace(text, start)) < 0 or _BOX.search(page.low, start, end):
             continue
         else:
-            position = end + 1
-        yield from _inside(page, values, (max(0, box.start() - 1), position), (start, end), "boxed")
+            close = end + 1
+        yield from _inside(page, values, (max(0, box.start() - 1), close), (start, end), "boxed")
 
 
 def closing_brace(text: str, position: int) -> int:
@@ -210,7 +211,7 @@ def closing_brace(text: str, position: int) -> int:
 
 
 def _tagged(page: Page, values: Values) -> Iterator[Candidate]:
-    for tag in _TAG.finditer(page.low):
+    for tag in ends_of(_TAG.finditer(page.low)):
         content = tag.lastindex or 0
         if "boxed" not in tag[content] and "answer" not in tag[content]:
             yield from _inside(page, values, tag.span(), tag.span(content), "answer-tag")
@@ -227,19 +228,15 @@ def _in_field(page: Page, values: Values, start: int, field: re.Match[str]) -> I
         yield found
 
 
-# A lone backslash before a letter is LaTeX that the model did not escape, as in "\frac".
-_ESCAPE = pattern(r'\\[\\"/]|(?:\\u[0-9a-fA-F]{4})+')
-
-
 def _amended(page: Page, values: Values, plan: Plan) -> Iterator[Candidate]:
     for cue in plan.cues:
-        for found in cue.finditer(page.raw):
+        for found in ends_of(cue.finditer(page.raw)):
             own_line = _opens_line(page, found.start())
             yield from _behind(
                 page, values, found.start(), found.end(), Rank.FINAL, ("answer-cue",), own_line
             )
     for compiled in plan.patterns:
         # RE2 takes no lone surrogates; "?" keeps every place where it was.
-        for found in compiled.finditer(page.raw.encode(errors="replace").decode()):
+        for found in ends_of(compiled.finditer(page.raw.encode(errors="replace").decode())):
             if found.start(1) >= 0:
                 yield from _inside(page, values, found.span(), found.span(1), "answer-pattern")

@@ -11,8 +11,13 @@ from retally.reading.result import Span
 
 _NAMED = pattern(
     r"(?<![A-Za-z\d)])\(([A-Z]|\d{1,2}(?=\)\W*\Z)|[a-z](?=\)\W*\Z))\)|\[([A-Z])\]|\*\*([A-Z])[.):*]"
-    r"""|\b(?i:option|choice|letter|answer)s? [*("']{0,3}([A-Z]|\d{1,2})\b|(?:选项|是)\(?([A-Z])\b"""
-    r"""|\b(?:is|be|[Ii]t['’]s|with|to|an?):? ["'$]?([A-Z])["'$]?(?=[.:)]|\s*\Z|, | because)"""
+    r"""|\b(?i:option|choice|letter|answer)s? [*("']{0,3}([A-Z]|\d{1,2})\b"""
+    r"|(?:选项|是)\(?([A-Z])\b"
+    r"""|\b(?:is|be|[Ii]t['’]s|with|to|an?|actually):?"""
+    r""" ["'$]?([A-Z])["'$]?(?=[.:)]|\s*\Z|, | because)"""
+)
+_QUOTES = pattern(
+    r"(?:option [a-z]|\([a-z]\))\** (?:shows|says|states|refers|claims|mentions|first)\b"
 )
 _CLAUSE = pattern(r"[,;:] |\b(?:because|since|while|whereas|but|as it|as they)\b")
 _COPULA = pattern(r"\b(?:is|are)\b")
@@ -30,9 +35,9 @@ _ARITHMETIC = pattern(r" ?[-+*/×=^] ?[\d(]")
 def option_in(
     reader: LabelReader, start: int, end: int, *, firmly: bool = False
 ) -> Candidate | None:
-    """By label, or else by text. With `firmly`, a text must be stated ("is zinc"), not just used."""
+    """By label, or else by text. With `firmly`, a text must be stated, as in "is zinc"."""
     low = reader.page.low
-    if cues.UNABLE.search(low, start, end):
+    if cues.UNABLE.search(low, start, end) or _QUOTES.search(low, start, end):
         return None
     tokens = [t for t in _labels_in(reader, start, end) if not _denied(low, start, end, t.span())]
     if len({token[0] for token in tokens}) > 1:

@@ -18,7 +18,7 @@ _WORDS = {word: n for n, word in enumerate(_SMALL.split())} | {
 _SCALES = {"hundred": 2, "thousand": 3, "million": 6, "billion": 9, "trillion": 12}
 _VULGAR = {"½": "1/2", "⅓": "1/3", "⅔": "2/3", "¼": "1/4", "¾": "3/4", "⅕": "1/5", "⅛": "1/8"}
 _PLAIN = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻−–٫", "0123456789---.")
-_LONGEST = 400
+_LONGEST = 300
 """More digits than this, or a larger power of ten, is a loop and not an answer."""
 
 _SIGN = r"[-−–+]"
@@ -33,7 +33,8 @@ _DECIMAL = (
 )
 _PART = rf"{_SIGN}?\d[\d,]*+(?:\.\d++)?"
 _DIGITS = (
-    rf"(?P<sign>{_SIGN}(?:(?=\\)| (?=\\[dt]?frac))?|negative |minus )?{_CURRENCY}?(?P<inner_sign>[-−])?(?:"
+    rf"(?P<sign>{_SIGN} ?|negative |minus )?"
+    rf"{_CURRENCY}?(?P<inner_sign>[-−])?(?:"
     rf"(?:(?P<whole>\d++) ?)?(?:\\{{1,2}}[dtc]?frac ?(?:\{{ ?(?P<top>{_PART}) ?\}}|(?P<top1>\d)) ?"
     rf"(?:\{{ ?(?P<bottom>{_PART}) ?\}}|(?P<bottom1>\d))|(?P<vulgar>[{''.join(_VULGAR)}]))"
     r"|(?:(?P<whole2>\d++) (?=\d{1,3}/))?(?P<top2>\d++) ?[/⁄] ?(?P<bottom2>\d++)(?![.,]\d|/\d)"
@@ -48,7 +49,8 @@ _SPELLED = rf"(?P<words>(?:{_WORD})(?:(?:[- ]|(?<=[dn]) and )(?:{_WORD}|{_SCALE}
 NUMBER = pattern(rf"{_DIGITS}|(?P<word_sign>negative |minus )?{_SPELLED}")
 """One number in lower-case text."""
 NUMBER_START = pattern(
-    rf"(?<![a-z\d_.^/\\{{])(?<![a-z]-)(?:(?:[-−–]|(?<= )\+)?{_CURRENCY}?-?(?:\.?\d|\\[dt]?frac|[{''.join(_VULGAR)}])"
+    rf"(?<![a-z\d_.^/\\{{])(?<![a-z]-)"
+    rf"(?:(?:[-−–]|(?<= )\+)?{_CURRENCY}?-?(?:\.?\d|\\[dt]?frac|[{''.join(_VULGAR)}])"
     rf"|(?:negative )?(?:{_WORD})\b)"
 )
 

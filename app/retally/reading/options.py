@@ -15,6 +15,11 @@ _DEGREES = pattern(r"\^?\{?\\circ\}?|\*?\\degree| degrees?\b|度")
 _POINT_ZERO = pattern(r"(?<=\d)\.0+(?!\d)")
 _ARTICLE = pattern(r"(?:the|an?) (?=\w\w)")
 _ALPHABET = tuple("ABCDEFGHIJKLMNOPQRSTUVWXYZ")
+_MORE_DIGITS = pattern(r"(?<=\d)[.,]?\d")
+_JOINED_BEFORE = pattern(r"(?<=[a-z\d√^/{_-])|(?<=\d[.,])")
+_JOINED_AFTER = pattern(
+    r"(?<=\d)(?:\d|[.,/](?!0\b)\d|[a-z√π^]| ?\\(?:sqrt|pi))|(?<=[a-z])(?!e?s\b|d\b)[a-z\d]"
+)
 
 
 def plain(text: str) -> str:
@@ -111,10 +116,3 @@ class Options:
             if not outermost or span[1] > outermost[-1][0][1] or span == outermost[-1][0]:
                 outermost.append((span, label))
         return outermost
-
-
-_MORE_DIGITS = pattern(r"(?<=\d)[.,]?\d")
-_JOINED_BEFORE = pattern(r"(?<=[a-z\d√^/{_-])|(?<=\d[.,])")
-_JOINED_AFTER = pattern(
-    r"(?<=\d)(?:\d|[.,/](?!0\b)\d|[a-z√π^]| ?\\(?:sqrt|pi))|(?<=[a-z])(?!e?s\b|d\b)[a-z\d]"
-)

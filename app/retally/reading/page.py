@@ -1,7 +1,10 @@
 """A reply made ready for searching, and the answers that are found on it."""
 
+from collections import deque
+from collections.abc import Iterable
 from enum import IntEnum
-from typing import Any, Protocol
+from itertools import islice
+from typing import Any, Protocol, TypeVar
 
 from msgspec import Struct
 
@@ -16,6 +19,8 @@ _SENTENCE_END = pattern(
     r"""[.!?\n。](?:(?<=[\n。])|[*"'”)]{0,3}(?=\s|\Z)(?<!\b[A-Z]\.[A-Z]\.)(?<!approx\.)"""
     r"(?<!\b(?:Mr|Ms|Dr|St|Mt|vs|Jr)\.)(?<!\b(?:Mrs|e\.g|i\.e)\.))"
 )
+
+_T = TypeVar("_T")
 
 REACH = 400
 """How far the reader looks from any one place. It keeps the time linear in the text."""
@@ -100,6 +105,12 @@ class Candidate(Struct, gc=False):
     """It opens the reply, is boxed, or has a line of its own."""
 
 
+def ends_of(marks: Iterable[_T]) -> list[_T]:
+    """The first and the last marks of a text. Only a loop has more, which would only add time."""
+    rest = iter(marks)
+    return [*islice(rest, 50), *deque(rest, maxlen=500)]
+
+
 def faulty(status: Status, code: str, message: str, span: Span, *, weak: bool = False) -> Candidate:
     return Candidate(None, *span, status=status, problem=Problem(code, message, span), weak=weak)
 
@@ -120,7 +131,7 @@ class Values(Protocol):
         """The answer that begins at `start`. If `enclosed`, a box or tag ends it at `end`."""
 
     def together(self, first: Any, second: Any) -> Any:
-        """The one answer that two boxes side by side make, or None if they contradict each other."""
+        """The one answer that two boxes side by side make, or None if they conflict."""
 
     def unmarked(self, page: Page) -> Candidate | None:
         """The answer of a reply that marks none."""

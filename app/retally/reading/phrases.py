@@ -5,12 +5,12 @@ from retally.reading.conclusion import telling_sentences
 from retally.reading.failures import refusal
 from retally.reading.lazy import pattern
 from retally.reading.marks import closing_brace
-from retally.reading.page import Candidate, Page, hedged
+from retally.reading.page import REACH, Candidate, Page, hedged
 from retally.reading.quantities import number_in
 
 _PAIRS = (
-    ("**", "**"), ("*", "*"), ("`", "`"), ('"', '"'), ("'", "'"), ("“", "”"),
-    ("‘", "’"), ("«", "»"), ("「", "」"), ("$$", "$$"), ("$", "$"), ("\\\\(", "\\\\)"), ("\\(", "\\)"),
+    ("**", "**"), ("*", "*"), ("`", "`"), ('"', '"'), ("'", "'"), ("“", "”"), ("‘", "’"),
+    ("«", "»"), ("「", "」"), ("$$", "$$"), ("$", "$"), ("\\\\(", "\\\\)"), ("\\(", "\\)"),
     ("\\[", "\\]"),
 )  # fmt: skip
 _COMMAND = pattern(r"\\{1,2}(?:text|textbf|mathrm|mathbf|boxed)\{")
@@ -19,7 +19,8 @@ _FORMULA = pattern(
     r"\$\$([^$]{1,400})\$\$|\$([^$]{1,400})\$(?!\d)|\\\((.{1,400}?)\\\)|\\\[(.{1,400}?)\\\]"
 )
 _PROSE = pattern(
-    r"(?<![\\a-z{])(?!sqrt|sin|cos|tan|log|exp|inf|and|mod|arc)[a-z]{3,}|[\u0400-\u04ff\u3040-\u9fff]"
+    r"(?<![\\a-z{])(?!sqrt|sin|cos|tan|log|exp|inf|and|mod|arc)[a-z]{3,}"
+    r"|[\u0400-\u04ff\u3040-\u9fff]"
 )
 _TEXT_COMMAND = pattern(r"\\(?:text\w*|mathrm|begin|end)\{[^{}]*\}")
 _REASON = pattern(
@@ -34,8 +35,20 @@ _NO_FRAGMENT = pattern(
     r"\b(?:is|are|was|were|i|we|let|sure|okay|certainly|here|hope|you|answer)\b"
     r"|\A(?:\d+[.)] |#|[-*] |```)|[:?]\**\Z"
 )
+_ABOUT_THE_ANSWER = pattern(
+    r"not |(?:based|derived|obtained|supported|consistent|given|found|provided)"
+    r" (?:on|in|by|with|from)"
+    r"|(?:correct|incorrect|unclear)[,.]? (?:because|since|as)|as follows"
+)
 _SHORT_ANSWER = 8
 """Words. A longer line is a sentence about the answer."""
+_INITIAL = pattern(r"[ .][A-Z]\. [A-Z]")
+_CLOSERS = pattern(r"""[.!]?[*"'”)]+""")
+_SEVERAL = pattern(r"[,;]|\b(?:and|or)\b")
+_STATES = pattern(
+    r"(?:\b(?:is|are|be|equals|get|obtain|have|gives|to|so|thus|therefore|hence),?|[:=])[ *]*\Z"
+)
+_LISTS = pattern(r",? (?:and |or )?(?:\$|\\\()")
 
 
 def unwrapped(page: Page, start: int, end: int) -> Candidate | None:
@@ -89,7 +102,8 @@ def _statement(page: Page, start: int, end: int) -> tuple[int, int] | None:
     closers = _CLOSERS.match(low, stop, end)
     stop = closers.end() if closers else stop
     if (
-        low.startswith("not ", start)
+        stop - start >= REACH - 20
+        or _ABOUT_THE_ANSWER.match(low, start)
         or cues.UNABLE.search(low, start, stop)
         or "boxed" in low[start:stop]
     ):
@@ -100,10 +114,6 @@ def _statement(page: Page, start: int, end: int) -> tuple[int, int] | None:
         return start, bold
     reason = _REASON.search(low, start, stop)
     return start, reason.start() if reason else stop
-
-
-_INITIAL = pattern(r"[ .][A-Z]\. [A-Z]")
-_CLOSERS = pattern(r"""[.!]?[*"'”)]+""")
 
 
 class Texts:
@@ -139,7 +149,9 @@ def _is_fragment(line: str) -> bool:
     """Whether a line is a few words by themselves, and not a sentence, heading or list item."""
     has_bold_part = "**" in line and not line.startswith("**")
     return (
-        len(line.split()) <= _SHORT_ANSWER and not has_bold_part and not _NO_FRAGMENT.search(line)
+        0 < len(line.split()) <= _SHORT_ANSWER
+        and not has_bold_part
+        and not _NO_FRAGMENT.search(line)
     )
 
 
@@ -207,12 +219,6 @@ def _formula(page: Page, start: int, end: int) -> Candidate | None:
     return found
 
 
-_SEVERAL = pattern(r"[,;]|\b(?:and|or)\b")
-_STATES = pattern(
-    r"(?:\b(?:is|are|be|equals|get|obtain|have|gives|to|so|thus|therefore|hence),?|[:=])[ *]*\Z"
-)
-
-
 def _formula_in(page: Page, start: int, end: int) -> Candidate | None:
     """The formula or number that a sentence states."""
     low = page.low
@@ -233,6 +239,3 @@ def _formula_in(page: Page, start: int, end: int) -> Candidate | None:
     if found and any(formula.start() < found.start < formula.end() for formula in formulas):
         return None
     return found
-
-
-_LISTS = pattern(r",? (?:and |or )?(?:\$|\\\()")

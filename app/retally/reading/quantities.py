@@ -1,11 +1,12 @@
 """Answers of the kind `number`."""
 
 import re
+from enum import IntEnum
 from fractions import Fraction
 
 from retally.reading import cues
 from retally.reading.conclusion import telling_sentences
-from retally.reading.lazy import pattern
+from retally.reading.lazy import pattern, skip
 from retally.reading.numbers import NUMBER, NUMBER_START, value_of
 from retally.reading.page import Candidate, Page, faulty, hedged
 from retally.reading.result import Status
@@ -14,36 +15,65 @@ _WRAPPER = (
     r"""[\s*_`"'“{\[(~≈:,]|\\{1,2}(?:[(\[,;! ]|approx|displaystyle|(?:text|math|boxed)\w*\{)"""
     r"|\$(?![\d.])"
 )
-_LEAD = pattern(rf"(?:{_WRAPPER}|(?:{cues.FILLER}|between|usd|rs\.?)(?![a-z]))*+")
-_CLOSERS = r"(?:[ *_$}]|\\[)\]]){0,6}"
-_OPERATION = pattern(
-    r"\(\d|[*]{0,2} ?(?:[-+−×÷/^·√π!]|\* ?[\d(]|x ?\d|\\(?:times|cdot|div|pi|sqrt|frac|pm)|pi\b|sqrt)"
-    r"(?<!-(?=[a-z]))(?<!/(?=[a-z]))(?<! -(?= [a-z]))(?<!\^(?=\\circ|\{\\circ))(?<!!(?![ ]?[-+*/=]))"
-    r"|[xyzn]\b|:\d|\.\d|/\d"
-)
-_WORKING = pattern(r"[-+−×÷/^·√π!*(\\]|\bx\b|\d")
-_EQUALS = pattern(r"(?<![<>!])=|≈|\\approx|\bequals\b")
-_ASIDE = pattern(
-    r"[,;] |\s\((?=[a-z]{2}|[^()]*\)\W*\Z)| (?:because|since|as|which|when|where|with|and) "
-)
-_ALTERNATIVE = pattern(
-    rf"(?P<unit>%|°| ?[a-z]{{1,12}}(?= or))?{_CLOSERS}(?:,? or (?:maybe |possibly |perhaps )?| to |[-–](?=\d)| and (?=\S+\Z)|, (?=[-\d, .]+(?:(?:and|or) [-\d.]+)?\)?\Z))"
-    rf"(?:{_WRAPPER}|[a-z] ?= ?)*+"
+
+# Before a number
+_LEAD = pattern(
+    rf"(?:(?<=\{{)\([a-e]\)[ }}]*|{_WRAPPER}|(?:{cues.FILLER}|between|usd|rs\.?)(?![a-z]))*+"
 )
 _VERB = pattern(
-    r"(?:\b(?:is|are|was|were|be|equals?|gets?|gives?|(?:total|sum|average) of|comes to|totals?)"
-    rf"(?: us)?\b|=|≈|\\approx|:|是|为|等于)(?:{_WRAPPER}|(?:{cues.FILLER}|only|a total of|at)(?![a-z]))*+\Z"
+    r"(?:\b(?:is|are|was|were|be|equals?|gets?|gives?|makes?|(?:total|sum|average) of|comes to"
+    r"|totals?)(?: us)?\b|=|≈|\\approx|:|是|为|等于)"
+    rf"(?:{_WRAPPER}|(?:{cues.FILLER}|only|a total of|at)(?![a-z]))*+\Z"
 )
+_BOLD = pattern(r"\*\*[$\\(]*\Z")
+_OPERAND = pattern(r"(?:[+×÷/^√]|[\d)] ?[-*x−]|\\times|\\cdot|\\div|\\sqrt\{?) ?[$(]?\Z")
+_VARIABLE = pattern(r"\b(?:at|when|for|if|where) \$?[a-z] ?= ?\Z")
+_CIRCUMSTANCE = pattern(r"\b(?:after|before|in|for|during|within|on|at|into|among) \$?\Z")
 _CONTEXT = pattern(
     r"(?:\b(?:than|least|most|above|below|under|over|between|from|step|rule|figure|table|page"
-    r"|question|every|each|per|nearest|not|out of|all|these|those|the|of the|which|no|this"
-    r"|e\.g\.,?|if)|[<>≤≥#(]|\b[a-z]-)[ $]*\Z"
+    r"|question|every|each|per|nearest|not|out of|all|these|those|the|which|no|this|e\.g\.,?|if)"
+    r"|\b(?:between|from) \S+ (?:and|to)|[<>≤≥#(])[ $]*\Z"
 )
+
+# After a number
+_OPERATION = pattern(
+    r"\(\d|[xyznk]\b|(?:[:./]|\*\*)\d"
+    r"|[*]{0,2} ?(?:[+−×÷·√π]|-(?! ?[a-z])|/(?![a-z])|\^(?!\{?\\circ)"
+    r"|! ?[-+*/=]|(?<!\*)\* ?[\d(]|x ?\d|\\(?:times|cdot|div|pi|sqrt|frac|pm)|pi\b|sqrt)"
+)
+_ALTERNATIVE = pattern(
+    r"(?P<unit>%|°| ?[a-z]{1,12}(?= or))?(?:[ *_$}]|\\[)\]]){0,6}"
+    r"(?:,? or (?:maybe |possibly |perhaps )?| to |[-–](?=\d)| and (?=\S+\Z)"
+    r"|, (?=[-\d, .]+(?:(?:and|or) [-\d.]+)?\)?\Z))"
+    rf"(?:{_WRAPPER}|[a-z] ?= ?)*+"
+)
+_UNIT = pattern(r" ?(?:[%°]|\\text|(?!because|since|and|as|but|so)[a-z]+(?:/[a-z]+)?\W*\Z)")
+_ONLY_A_UNIT = pattern(r"(?:[\W_]|\\[a-z]+)*+(?:[^\W\d]++[\W_]*+(?:(?<=\^)\d\W*+)?){0,2}\Z")
 _NOT_A_COUNT = pattern(
     r"(?:st|nd|rd|th|d)\b| (?:decimal|significant|of the)|-(?:digit|sided|step)|\)? ?="
 )
-_BOLD = pattern(r"\*\*[$\\(]*\Z")
-_BARE_REST = pattern(r"(?:[\W_]|\\[a-z]+)*+(?:[^\W\d]+[²³]?[\W_]*+(?:(?<=\^)\d\W*+)?){0,2}\Z")
+_ASIDE = pattern(
+    r"[,;] (?!so )|\s\((?=[a-z]{2}|[^()]*\)\W*\Z)| (?:because|since|as|which|when|where|with|and) "
+)
+_EXPLANATION = pattern(
+    r", (?:with|which|as|while|and|but|where|meaning)\b| (?:because|since|compared|while|when)\b"
+    r"| \((?=[a-z])"
+)
+
+_EQUALS = pattern(r"=(?<![<>!]=)|≈|\\approx| equals\b")
+_WORKING = pattern(r"[-+−×÷/^·√π!*(\\]|\bx\b|\d")
+_LIST_MARK = pattern(r"\s*\d{1,2}[.)] ")
+_YEAR = pattern(r"(?:19|20)\d\d")
+
+
+class _Weight(IntEnum):
+    """How much a sentence puts a number forward."""
+
+    NONE = 0
+    INCIDENTAL = 1
+    MENTIONED = 2
+    STATED = 3
+    EMPHASISED = 4
 
 
 class Numbers:
@@ -58,42 +88,38 @@ class Numbers:
         if not enclosed:
             end = page.sentence_end(start, end)
         first = _number_at(low, start, end)
-        if first and _ALTERNATIVE.match(low, first.end(), end):
-            return _candidate(page, first, end)
-        # In "19 + 23 = 42" and "x = 6", the value is what follows the last equals sign.
-        aside = _ASIDE.search(low, first.end() if first else start, end)
-        if signs := list(_EQUALS.finditer(low, start, aside.start() if aside else end)):
-            if not first or _WORKING.search(low, first.end(), signs[0].start()):
-                first = _number_at(low, signs[-1].end(), end)
-        if first and not _OPERATION.match(low, first.end(), end):
-            return _candidate(page, first, end)
-        if first and (alternative := _candidate(page, first, end)) and alternative.problem:
-            return alternative
-        if first or enclosed:
+        if first and (first.end() == end or _ALTERNATIVE.match(low, first.end(), end)):
+            found = _candidate(low, first, end)
+            if not found.problem or "=" not in low[start:end]:
+                return found
+        result = _result(low, first, start, end)
+        if result and not _OPERATION.match(low, result.end(), end):
+            found = _candidate(low, result, end)
+            # A sum after "Answer:" with more sums after it is the first step of a working.
+            found.weak = bool(
+                first and result is not first and not enclosed and "=" in low[end : end + 200]
+            )
+            return found
+        if result or enclosed:
             message = "the answer is not a plain number"
-            return faulty(Status.INVALID, "not-a-number", message, (start, end), weak=not first)
-        if cues.UNABLE.search(low, start, end) or cues.NEGATION.match(low, start, end):
-            return None
-        # "Answer: She has 9 left" names the number later; "Answer:" above a working does not.
-        on_cue_line = "\n" not in low[max(0, start - 4) : start]
-        found = number_in(page, start, end) if on_cue_line or len(low) - end < 4 else None
-        if found:
-            found.weak = len(low) - end >= 4
-        return found
+            return faulty(Status.INVALID, "not-a-number", message, (start, end), weak=not result)
+        return _later_in_sentence(page, start, end)
 
     def unmarked(self, page: Page) -> Candidate | None:
-        low = page.low
-        lines = (page.line_start(len(low)), len(low)), (0, page.line_end(0))
-        for start, end in lines:
+        low, size = page.low, len(page.low)
+        for start, end in (page.line_start(size), size), (0, page.line_end(0)):
             number = _number_at(low, start, end)
-            is_item = (start and low.startswith(("- ", "* "), start)) or _LIST_MARK.match(
-                low, start
-            )
-            if number and not is_item and _BARE_REST.match(low, number.end(), end):
-                found = self.stated(page, start, end, enclosed=True)
-                if found and (start or not _EQUALS.search(low, end)):
-                    found.set_apart = not start
-                    return found
+            if not number or not _ONLY_A_UNIT.match(low, number.end(), end):
+                continue
+            is_item = _LIST_MARK.match(low, start) or low.startswith(("- ", "* "), start)
+            is_given = not start and _EQUALS.search(low, end)
+            if (
+                not is_item
+                and not is_given
+                and (found := self.stated(page, start, end, enclosed=True))
+            ):
+                found.set_apart = not start
+                return found
         for start, end in telling_sentences(page):
             if found := number_in(page, start, end):
                 found.repairs = ("missing-marker", *found.repairs)
@@ -101,105 +127,99 @@ class Numbers:
         return None
 
 
+def _number_at(low: str, start: int, end: int) -> re.Match[str] | None:
+    return NUMBER.match(low, skip(_LEAD, low, start, end), end)
+
+
+def _result(low: str, first: re.Match[str] | None, start: int, end: int) -> re.Match[str] | None:
+    """What "19 + 23 = 42", "x = 6" or "6 boxes of 8 make 48" comes to; else the first number."""
+    after = first.end() if first else start
+    aside = _ASIDE.search(low, after, end)
+    stop = aside.start() if aside else end
+    if signs := list(_EQUALS.finditer(low, after, stop)):
+        is_sum = not first or _WORKING.search(low, after, signs[0].start())
+        return _number_at(low, signs[-1].end(), end) if is_sum else first
+    later = _numbers(low, after, stop) if first else []
+    stated = [number for number in later if _weight(low, start, end, number) == _Weight.STATED]
+    return stated[-1] if stated and low[stated[-1].start() - 1] != ":" else first
+
+
+def _later_in_sentence(page: Page, start: int, end: int) -> Candidate | None:
+    """The number of "Answer: She has 9 left". "Answer:" above a working names none."""
+    low = page.low
+    is_last = len(low) - end < 4
+    if cues.UNABLE.search(low, start, end) or cues.NEGATION.match(low, start, end):
+        return None
+    on_cue_line = "\n" not in low[max(0, start - 4) : start]
+    found = number_in(page, start, end) if on_cue_line or is_last else None
+    if found:
+        found.weak = not is_last
+    return found
+
+
 def number_in(page: Page, start: int, end: int) -> Candidate | None:
     """The number that a sentence states, as against those that it only mentions."""
     low = page.low
-    numbers, position = [], start
+    numbers = _numbers(low, skip(_LIST_MARK, low, start, end), end)
+    weights = [_weight(low, start, end, number) for number in numbers]
+    most = max(weights, default=_Weight.NONE)
+    best = [number for number, weight in zip(numbers, weights, strict=True) if weight == most]
+    if not most or (most < _Weight.STATED and len({value_of(number) for number in best}) > 1):
+        return None
+    # The last of them before the sentence turns to explaining itself.
+    turn = _EXPLANATION.search(low, best[0].end(), end)
+    if turn and not cues.CONCLUSION.search(low, turn.start(), end):
+        best = [number for number in best if number.start() < turn.start()]
+    if cues.NEGATION.search(low, max(start, best[-1].start() - 16), best[-1].start()):
+        return None
+    return _candidate(low, best[-1], end)
+
+
+def _numbers(low: str, position: int, end: int) -> list[re.Match[str]]:
+    numbers = []
     while found := NUMBER_START.search(low, position, end):
         number = NUMBER.match(low, found.start(), end)
-        position = number.end() if number else found.end()
-        if number and not _LIST_MARK.fullmatch(low, start, position + 2):
+        position = (number or found).end()
+        if number:
             numbers.append(number)
-    best: list[re.Match[str]] = []
-    best_weight = 0
-    for number in numbers:
-        weight = _weight(low, start, end, number)
-        if weight > best_weight:
-            best, best_weight = [], weight
-        if weight == best_weight > 0:
-            best.append(number)
-    if not best:
-        return None
-    if best_weight < _STATED and len({value_of(number) for number in best}) > 1:
-        return None
-    chosen = _main(low, best, end)
-    if cues.NEGATION.search(low, max(start, chosen.start() - 16), chosen.start()):
-        return None
-    return _candidate(page, chosen, end)
+    return numbers
 
 
-_LIST_MARK = pattern(r"\s*\d{1,2}[.)] ")
-_INCIDENTAL, _MENTIONED, _STATED, _EMPHASISED = range(1, 5)
-_EXPLANATION = pattern(
-    r", (?:with|which|as|while|and|but|where|meaning)\b| (?:because|since|compared|while)\b| \((?=[a-z])"
-)
-
-
-def _weight(low: str, start: int, end: int, number: re.Match[str]) -> int:
-    before = max(start, number.start() - 40), number.start()
-    if _OPERATION.match(low, number.end(), end) and not _ALTERNATIVE.match(low, number.end(), end):
-        return 0
-    if _NOT_A_COUNT.match(low, number.end(), end) or _OPERAND.search(low, *before):
-        return 0
+def _weight(low: str, start: int, end: int, number: re.Match[str]) -> _Weight:
+    before, after = (max(start, number.start() - 40), number.start()), (number.end(), end)
+    is_operand = _OPERATION.match(low, *after) and not _ALTERNATIVE.match(low, *after)
+    if is_operand or _NOT_A_COUNT.match(low, *after) or _OPERAND.search(low, *before):
+        return _Weight.NONE
     if _BOLD.search(low, *before):
-        return _EMPHASISED
+        return _Weight.EMPHASISED
     if _VERB.search(low, *before) and not _VARIABLE.search(low, *before):
-        return _STATED
+        return _Weight.STATED
     if _CONTEXT.search(low, *before) or number["words"] == "one":
-        return 0
-    is_aside = _CIRCUMSTANCE.search(low, *before) or _YEAR.fullmatch(number[0])
-    return _INCIDENTAL if is_aside or number["words"] else _MENTIONED
+        return _Weight.NONE
+    if number["words"] or _CIRCUMSTANCE.search(low, *before) or _YEAR.fullmatch(number[0]):
+        return _Weight.INCIDENTAL
+    return _Weight.MENTIONED
 
 
-_OPERAND = pattern(r"(?:[+×÷/^√]|[\d)] ?[-*x−]|\\times|\\cdot|\\div|\\sqrt\{?) ?[$(]?\Z")
-_VARIABLE = pattern(r"\b(?:at|when|for|if|where) \$?[a-z] ?= ?\Z")
-_YEAR = pattern(r"(?:19|20)\d\d")
-_CIRCUMSTANCE = pattern(r"\b(?:after|before|in|for|during|within|on|at|into|among) \$?\Z")
-
-
-def _main(low: str, numbers: list[re.Match[str]], end: int) -> re.Match[str]:
-    """The last of them before the sentence turns to explaining itself."""
-    turn = _EXPLANATION.search(low, numbers[0].end(), end)
-    if turn and not cues.CONCLUSION.search(low, turn.start(), end):
-        numbers = [number for number in numbers if number.start() < turn.start()]
-    return numbers[-1]
-
-
-def _number_at(low: str, start: int, end: int) -> re.Match[str] | None:
-    lead = _LEAD.match(low, start, end)
-    return NUMBER.match(low, lead.end() if lead else start, end)
-
-
-def _candidate(page: Page, number: re.Match[str], end: int) -> Candidate | None:
-    low, value = page.low, value_of(number)
+def _candidate(low: str, number: re.Match[str], end: int) -> Candidate:
+    value = value_of(number)
     if value is None:
         return faulty(Status.INVALID, "not-a-number", "the answer has no value", number.span())
     joint = _ALTERNATIVE.match(low, number.end(), end)
     other = NUMBER.match(low, joint.end(), end) if joint else None
-    if joint and other and not _restates(low, value, other, joint["unit"]):
+    if joint and other and not _restates(low, value, joint["unit"] or "", other):
         return hedged((number.start(), other.end()))
     is_plain = value == number[0] and not _UNIT.match(low, number.end(), end)
     return Candidate(value, *number.span(), () if is_plain else ("number-format",))
 
 
-_UNIT = pattern(r" ?(?:[%°]|\\text|(?!because|since|and|as|but|so)[a-z]+(?:/[a-z]+)?\W*\Z)")
-
-
-def _restates(low: str, value: str, other: re.Match[str], unit: str | None) -> bool:
-    """Whether "or" gives the same amount another way, as in "3/4 or 0.75" and "2 hours or 120 min"."""
-    second = value_of(other)
-    if second is None or low.startswith(" decimal", other.end()):
+def _restates(low: str, value: str, unit: str, other: re.Match[str]) -> bool:
+    """Whether a second number is the same amount: "3/4 or 0.75", "2 hours or 120 minutes"."""
+    second, rest = value_of(other), low[other.end() : other.end() + 14].strip(" .*")
+    if second is None or rest.startswith("decimal"):
         return True
-    if unit and unit != "%":
-        rest = low[other.end() : other.end() + 14].strip(" .*")
+    if unit not in ("", "%"):
         return rest[:1].isalpha() and not rest.startswith(unit.strip())
-    a, b = Fraction(value), Fraction(second)
-    if "%" in (unit, low[other.end() : other.end() + 1]) and a * b:
-        a, b = (
-            (a * 100, b)
-            if unit is None
-            else (a, b * 100)
-            if low[other.end() : other.end() + 1] != "%"
-            else (a, b)
-        )
+    a = Fraction(value) / (100 if unit else 1)
+    b = Fraction(second) / (100 if rest.startswith("%") else 1)
     return a == b or ("/" in value + second and abs(a - b) <= abs(a) / 100)

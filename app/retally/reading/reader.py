@@ -68,16 +68,17 @@ def read(
         cut = cut or truncation.OPEN_REASONING
     elif finish == "error":
         cut = cut or Cut("recorded", f"the finish reason is {finish_reason}")
-    is_below_cap = output_tokens is not None and max_tokens and output_tokens < max_tokens
-    may_infer = not (cut or finish or is_below_cap or reply.closed)
+    # A count just under the cap may be another tokenizer's, and rules nothing out.
+    had_room = output_tokens is not None and max_tokens and output_tokens < 0.8 * max_tokens
+    may_infer = not (cut or finish or had_room or reply.closed)
     loop = truncation.loop_of(raw.rstrip())
     if may_infer and loop:
         cut, may_infer = truncation.LOOP, False
 
-    if error:
-        reading = _without_answer(Status.ERROR, "error", "the request failed")
-    elif finish == "filtered":
+    if finish == "filtered":
         reading = _without_answer(Status.REFUSED, "filtered", "the provider filtered the reply")
+    elif error:
+        reading = _without_answer(Status.ERROR, "error", "the request failed")
     elif not reply.text:
         thought = (reasoning or "").strip()
         if may_infer and thought and truncation.stops_short(thought):

@@ -13,6 +13,35 @@ from msgspec import Struct
 from retally.errors import InputError
 
 Path = tuple[str | int, ...]
+_TYPES = {
+    "array": "a list",
+    "boolean": "true or false",
+    "integer": "an integer",
+    "null": "null",
+    "number": "a number",
+    "object": "an object",
+    "string": "text",
+}
+_WORDING = {
+    "type": "is not {types}",
+    "maxLength": "is longer than {limit} characters",
+    "minLength": "is shorter than {limit} characters",
+    "maximum": "is above {limit}",
+    "minimum": "is below {limit}",
+    "exclusiveMaximum": "is not below {limit}",
+    "exclusiveMinimum": "is not above {limit}",
+    "multipleOf": "is not a multiple of {multiple_of}",
+    "maxItems": "has more than {limit} entries",
+    "minItems": "has fewer than {limit} entries",
+    "maxProperties": "has more than {limit} keys",
+    "minProperties": "has fewer than {limit} keys",
+    "uniqueItems": "has the same entry twice",
+    "pattern": "does not match the pattern {pattern}",
+    "format": "is not a valid {format}",
+    "anyOf": "fits none of the allowed forms",
+    "oneOf": "does not fit exactly one of the allowed forms",
+    "falseSchema": "is not allowed",
+}
 
 
 class Fault(Struct, gc=False):
@@ -109,37 +138,6 @@ class Schema:
             else:
                 return node
         return {}
-
-
-_TYPES = {
-    "array": "a list",
-    "boolean": "true or false",
-    "integer": "an integer",
-    "null": "null",
-    "number": "a number",
-    "object": "an object",
-    "string": "text",
-}
-_WORDING = {
-    "type": "is not {types}",
-    "maxLength": "is longer than {limit} characters",
-    "minLength": "is shorter than {limit} characters",
-    "maximum": "is above {limit}",
-    "minimum": "is below {limit}",
-    "exclusiveMaximum": "is not below {limit}",
-    "exclusiveMinimum": "is not above {limit}",
-    "multipleOf": "is not a multiple of {multiple_of}",
-    "maxItems": "has more than {limit} entries",
-    "minItems": "has fewer than {limit} entries",
-    "maxProperties": "has more than {limit} keys",
-    "minProperties": "has fewer than {limit} keys",
-    "uniqueItems": "has the same entry twice",
-    "pattern": "does not match the pattern {pattern}",
-    "format": "is not a valid {format}",
-    "anyOf": "fits none of the allowed forms",
-    "oneOf": "does not fit exactly one of the allowed forms",
-    "falseSchema": "is not allowed",
-}
 
 
 def compile_schema(schema: object) -> Schema:

@@ -29,6 +29,10 @@ _FENCE = pattern(r"^[ \t]*```", re.MULTILINE)
 
 _SHORT = 300
 """A reply shorter than this that lacks a full stop is more often terse than cut."""
+_PROBE = 24
+_LONGEST_LOOP = 3000
+_LEAST_REPEATS = 4
+_LEAST_LOOPED = 120
 
 
 def recorded_cut(
@@ -90,12 +94,6 @@ def _is_sign_off(text: str) -> bool:
     if is_emoji or _UNPUNCTUATED_SCRIPT.match(last):
         return True
     return bool(PLEASANTRY.search(text[-60:].lower().rpartition(". ")[2])) and not dangles(text)
-
-
-_PROBE = 24
-_LONGEST_LOOP = 3000
-_LEAST_REPEATS = 4
-_LEAST_LOOPED = 120
 
 
 def loop_of(text: str) -> str | None:
