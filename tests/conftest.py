@@ -28,9 +28,13 @@ def postgres():
 @pytest.fixture(params=["sqlite", "postgres"])
 def database(request):
     """The address of an empty database of each kind. None stands for SQLite in the data folder."""
-    if request.param == "postgres":
-        return request.getfixturevalue("postgres").new_database()
-    return None
+    if request.param == "sqlite":
+        yield None
+        return
+    server = request.getfixturevalue("postgres")
+    url = server.new_database()
+    yield url
+    server.drop(url)
 
 
 @pytest.fixture

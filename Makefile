@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL ?= $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: run test check bench fuzz vendor pins
+
+run: .venv/base  ## Start the dashboard. Options go in ARGS: make run ARGS="--port 9000"
+	$(BIN)/retally serve $(ARGS)
+
+test: .venv/dev  ## Run the tests
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+check: .venv/dev  ## Formatting, lint, types and the direction of imports
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+vendor:  ## Fetch the pinned htmx, Plotly and fonts again. Needs npm
+	$(PYTHON) tools/vendor.py
+
+pins: .venv/dev  ## Write the versions now installed to constraints.txt
+	$(BIN)/python -m pip list --format freeze --exclude-editable \
+		--exclude pip --exclude setuptools --exclude torch > constraints.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Retally needs Python 3.11 or later. Try: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/base: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing Retally into .venv. This takes a minute or two."
+	$(INSTALL) --constraint constraints.txt --editable .
+	@touch $@
+
+.venv/dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --constraint constraints.txt --editable '.[dev]'
+	@touch $@ .venv/base
