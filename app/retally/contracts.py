@@ -1,13 +1,15 @@
 """What a task demands, and how an output measured up to it."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from retally.outputs import Output, Run
 from retally.reading import Kind, Reading, RuleSet, read
 
 DEFAULT_EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+
+Tolerance = Annotated[float, Meta(ge=0, le=1e300)]
 
 
 class _Metric(Struct, tag_field="name", frozen=True, forbid_unknown_fields=True):
@@ -20,8 +22,8 @@ class ChoiceMetric(_Metric, tag="choice"):
 
 
 class NumberMetric(_Metric, tag="number"):
-    absolute_tolerance: float = 0.0
-    relative_tolerance: float = 1e-6
+    absolute_tolerance: Tolerance = 0.0
+    relative_tolerance: Tolerance = 1e-6
 
 
 class MathMetric(_Metric, tag="math"):
@@ -39,10 +41,10 @@ class JsonMetric(_Metric, tag="json"):
 
 class SemanticMetric(_Metric, tag="semantic-match"):
     list: str
-    text: tuple[str, ...]
+    text: Annotated[tuple[str, ...], Meta(min_length=1)]
     category: str | None = None
     model: str = DEFAULT_EMBEDDING_MODEL
-    threshold: float = 0.45
+    threshold: Annotated[float, Meta(ge=-1, le=1)] = 0.45
 
 
 Metric = ChoiceMetric | NumberMetric | MathMetric | TextMetric | JsonMetric | SemanticMetric

@@ -8,7 +8,7 @@ from retally.audits.catalogue import create_audit
 from retally.audits.importing import start_import
 from retally.audits.uploads import delivery
 from retally.audits.workspace import Workspace
-from retally.example import TITLE, write_example
+from retally.example import write_example
 from retally.store.jobs import Job
 from retally.store.users import User
 
@@ -19,5 +19,5 @@ def create_example(workspace: Workspace, user: User) -> tuple[Access, Job]:
         folder.mkdir()
         write_example(folder)
         files.add_paths([folder])
-        access = create_audit(workspace, user, TITLE, synthetic=True)
+        access = create_audit(workspace, user, "Example study", synthetic=True)
         return access, start_import(access, files)

@@ -155,6 +155,8 @@ def sift(work: Work) -> bool:
     if not new:
         raise InputError("The files hold no outputs. Check that the harness wrote its samples.")
     if work.job.result["spec"]:
+        with _surveyed(work) as found:
+            found.check_tasks(stored.run.task for stored in new)
         _check_contracts(work, old, new)
     known = {stored.sha256 for stored in old}
     # Two invocations in one upload may give the very same outputs, and are still two runs.

@@ -45,7 +45,11 @@ class Workspace:
             ) from error
         url = location.database or sqlite_url(self.data / "retally.db")
         self.db = Database(url, durable=not location.temporary)
-        migrate(self.db)
+        try:
+            migrate(self.db)
+        except BaseException:
+            self.db.close()
+            raise
         self.embedder = Embedder(StoredVectors(self.db))
         self.job_added = threading.Event()
         self._memory: LRUCache[Hashable, tuple[Any, int]] = LRUCache(

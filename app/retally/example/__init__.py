@@ -13,12 +13,10 @@ __all__ = [
     "RERUN_MODEL",
     "RERUN_TASK",
     "RERUN_VARIANT",
-    "TITLE",
     "rerun_replies",
     "write_example",
 ]
 
-TITLE = "Example study (synthetic)"
 RERUN_MODEL = THINKER
 RERUN_TASK = exam.TASK
 RERUN_VARIANT = exam.VARIANT
