@@ -4,6 +4,13 @@
   let unmarked = false;
   let shown;
 
+  // A long text opens at what matters: its cut, its first problem or its answer.
+  function showEvidence(output) {
+    const frame = output.querySelector(".raw-frame");
+    const mark = frame?.querySelector(".cut") ?? frame?.querySelector("mark.is-problem, mark.is-answer");
+    if (mark && mark.offsetTop > frame.clientHeight - 80) frame.scrollTop = mark.offsetTop - frame.clientHeight / 3;
+  }
+
   function followOutput() {
     const output = document.getElementById("output");
     if (!output || output === shown) return;
@@ -14,6 +21,7 @@
     row?.scrollIntoView({ block: "nearest" });
     const box = document.getElementById("unmarked");
     if (box) box.checked = unmarked;
+    showEvidence(output);
   }
 
   document.addEventListener("click", (event) => {
