@@ -67,6 +67,7 @@ def outcome(text, choices=GASES, **options):
         "I would choose option B, as it glows red.",
         f"{WORKING}\n\nB",
         f"{WORKING}\n\n**B. neon**",
+        f"{WORKING}\n{WORKING}The closest option is:\n\n**B. neon, at 0.9 g/L**",
         f"{WORKING}This matches option B.",
         "The gas must be:\n\nB. neon\n\nIt is used in signs.",
         "neon",

@@ -161,6 +161,7 @@ def test_free_text_may_end_without_a_full_stop(text):
     "text",
     [
         f"{PROSE}It then slowly begins",
+        "Бак наполняется. Вода уходит в тру",
         "Try this:\n```python\nprint(1)",
         "水箱以固定的速度注水。然后通过底部的阀门",
     ],
@@ -203,6 +204,7 @@ def test_an_error_message_saved_as_the_reply_is_an_error(kind, text):
         "Error: the loop on line 412 never ends.",
         "I can't help but admire the proof.",
         "I can't give legal advice, but here is how such cases tend to go.",
+        f"I can't provide a figure for that. {PROSE * 6}Measure it.",
         "I cannot give an exact date without more context.",
         f"{PROSE * 3}She said, “I can't help you.”",
     ],

@@ -89,6 +89,8 @@ class Choices:
 
     def unmarked(self, page: Page) -> Candidate | None:
         reader = LabelReader(self._options, page, self._multiple)
+        if page.is_cut:
+            return _opening(reader, 0)
         ends_in_list = _ends_in_list(page)
         found = None if ends_in_list else _on_last_line(reader)
         found = found or _picked(reader) or _opening(reader, 0) or _after_colon(reader)

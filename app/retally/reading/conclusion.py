@@ -33,20 +33,22 @@ def telling_sentences(page: Page) -> Iterator[Span]:
     """The sentences that may state the answer, the likeliest first.
 
     These are a late one that draws a conclusion, and the opening and closing ones unless they only
-    set out a plan. A reply that ends by giving up has none.
+    set out a plan. A reply that is cut, or ends by giving up, has none.
     """
     low, size = page.low, len(page.low)
-    late = _last_sentences(page)
+    late = [] if page.is_cut else _last_sentences(page)
     for span in late:
         if cues.UNABLE.search(low, *span):
             return
         if concludes(low, span):
             yield span
             break
+    if not late:
+        return
     opening = next(
         (span for span in page.sentences(0, min(size, REACH)) if _has_content(low, span)), None
     )
-    if not late or not opening:
+    if not opening:
         return
     closing = late[0]
     if cues.UNABLE.search(low, *opening):

@@ -15,6 +15,7 @@ from retally.reading.standard import turned_off
 _SIDE_BY_SIDE = pattern(
     r"(?:[ $,;{}]|\\[()\[\]]|\\q?quad|\\text|\band\b|\bor\b|[a-z]_?\d? ?=){1,24}"
 )
+_NAMED_VALUE = pattern(r"\A[a-z]=")
 _WORD = pattern(r"[^\W_]")
 _ARGUMENT = pattern(r"\b(?!the\b|final|answer|is\b|text)[^\W\d_]{2}")
 _GIVES_UP = pattern(
@@ -131,7 +132,7 @@ def _settle(page: Page, values: Values, candidates: list[Candidate], plan: Plan)
 
 
 def _key(found: Candidate) -> str:
-    return str(found.value).casefold().replace(" ", "")
+    return _NAMED_VALUE.sub("", str(found.value).casefold().replace(" ", ""))
 
 
 def _joined(page: Page, values: Values, first: Candidate, second: Candidate) -> Candidate | None:
@@ -167,7 +168,7 @@ def _replaces(page: Page, standing: Candidate, previous: Candidate, later: Candi
     if standing.problem or cues.CORRECTION.search(low, start, later.start):
         return True
     # What was argued for is not overturned by a bare contradiction, nor a label by a value.
-    is_argued = standing.origin > _A_WORKING and not standing.set_apart
+    is_argued = not standing.set_apart
     if is_argued and not _ARGUMENT.search(low, start, later.origin) and later.close < 0:
         return False
     if "option-text" in later.repairs and "option-text" not in standing.repairs:

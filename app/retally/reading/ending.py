@@ -40,6 +40,8 @@ def ends_on_answer(page: Page, values: Values, found: Candidate, *, spaced: bool
         # Working that stops at "= 12" in the middle of a paragraph may have been about to go on.
         in_working = "=" in text[max(0, found.start - 3) : found.start] and size - last_line > 300
         return rest < _UNIT_ROOM and size < _LONG and not in_working
+    if found.start - last_line < _UNIT_ROOM and not values.can_grow:
+        return True
     if page.sentence_end(found.end, size) < size and found.rank:
         return False
     return found.set_apart or rest < (_CLAUSE_ROOM if size < _LONG else _UNIT_ROOM)

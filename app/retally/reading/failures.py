@@ -62,6 +62,7 @@ _LACK = pattern(
 _GOES_ON = pattern(
     r"\b(?:but|however|that said),? (?:here(?:['’]s| is| are)|in general|generally|based on)"
 )
+_PARTIAL = pattern(r"(?:provide|give|offer|answer|identify|view|analy[sz]e|n[o'’]t|to)\Z")
 _OPENING = 300
 
 
@@ -78,6 +79,9 @@ def refusal(text: str, *, whole: bool = False) -> Span | None:
     found = _REFUSAL.search(opening)
     if not found or _LACK.search(opening):
         return None
-    if whole and (found.start() > 160 or len(text) > 1500 or _GOES_ON.search(opening, found.end())):
+    # "I can't give a figure" may open a long and useful reply; "I can't help" seldom does.
+    longest = 400 if _PARTIAL.search(found[0]) else 1500
+    goes_on = len(text) > longest or _GOES_ON.search(opening, found.end())
+    if whole and (found.start() > 160 or goes_on):
         return None
     return found.span()

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cache
 
 from retally.reading import cues
 from retally.reading.lazy import pattern, skip
@@ -17,7 +18,8 @@ _TAG = pattern(
     r"|\[(answer)\]((?:[^\[]|\[(?!/?answer\])){0,2000})\[/answer\]"
 )
 _FIELD = pattern(
-    r"""(?:_letter|_choice)?["']\s{0,9}:\s{0,9}(?:"((?:[^"\\]|\\.){0,400}+)"|'([^'\n]{0,400}+)'"""
+    r"""answer(?:_letter|_choice)?["']\s{0,9}:\s{0,9}(?:"((?:[^"\\]|\\.){0,400}+)"|"""
+    r"'([^'\n]{0,400}+)'"
     r"""|(\[[^\[\]]{0,400}+\]|[^\s,}"'][^,}\n]{0,400}+(?=[,}\n])))"""
 )
 _FIELD_KEY = pattern(r"""["'](?:(?:final|correct|my)[_ ]?)?\Z""")
@@ -36,8 +38,11 @@ _ESCAPE = pattern(r'\\[\\"/]|(?:\\u[0-9a-fA-F]{4})+')
 
 def marked(page: Page, values: Values, plan: Plan) -> list[Candidate]:
     """The answers behind the plainest marks."""
-    found = list(_after_words(page, values, cues.ANSWER_WORDS, cues.LINK))
+    found = _after_words(page, values, cues.ANSWER_WORDS, cues.LINK)
     low = page.low
+    if ":" in low and ('"' in low or "'" in low):
+        for field in ends_of(_FIELD.finditer(low)):
+            found += _in_field(page, values, field)
     if "box" in low:
         found += _boxed(page, values)
     if "</" in low or "<|" in low or "[/" in low:
@@ -56,12 +61,10 @@ def marked(page: Page, values: Values, plan: Plan) -> list[Candidate]:
 def loosely_marked(page: Page, values: Values) -> list[Candidate]:
     """The answers behind rarer marks, which are worth a search only if the plain ones fail."""
     low = page.low
-    found = list(_after_words(page, values, cues.OTHER_ANSWER_WORDS, cues.OTHER_LINK))
-    for word in values.words:
-        for start in _places(low, word):
-            end = start + len(word)
-            if cues.LINK.match(low, end) and _is_the_chosen(page, start, end):
-                found += _linked(page, values, start, end, cues.LINK)
+    edges = low[:100] + low[-REACH:]
+    foreign = [word for word in cues.OTHER_ANSWER_WORDS if word in edges]
+    found = _after_words(page, values, foreign, cues.OTHER_LINK)
+    found += _after_words(page, values, values.words, cues.LINK)
     for label in ends_of(_LABEL_LINE.finditer("\n" + low)):
         start, end = label.start(1) - 1, label.end() - 1
         line = values.stated(page, skip(_GAP, page.text, end), page.line_end(end), enclosed=True)
@@ -85,28 +88,20 @@ def _opens_line(page: Page, position: int) -> bool:
     return bool(cues.LINE_LEAD.fullmatch(page.low, page.line_start(position), position))
 
 
-def _places(text: str, word: str) -> list[int]:
-    places, position = [], text.find(word)
-    while position >= 0:
-        places.append(position)
-        position = text.find(word, position + len(word))
-    return ends_of(places) if len(places) > 50 else places
+@cache
+def _followed_by(word: str, link: re.Pattern[str]) -> re.Pattern[str]:
+    return pattern(f"{word}(?={link.pattern})")
 
 
 def _after_words(
-    page: Page, values: Values, words: tuple[str, ...], link: re.Pattern[str]
-) -> Iterator[Candidate]:
-    low = page.low
+    page: Page, values: Values, words: Iterable[str], link: re.Pattern[str]
+) -> list[Candidate]:
+    found = []
     for word in words:
-        if word not in low:
-            continue
-        for start in _places(low, word):
-            end = start + len(word)
-            field = _FIELD.match(low, end)
-            if field and _FIELD_KEY.search(low, max(0, start - 10), start):
-                yield from _in_field(page, values, start, field)
-            else:
-                yield from _linked(page, values, start, end, link)
+        for cue in ends_of(_followed_by(word, link).finditer(page.low)):
+            if word not in values.words or _is_the_chosen(page, *cue.span()):
+                found += _linked(page, values, cue.start(), cue.end(), link)
+    return found
 
 
 def _linked(
@@ -116,6 +111,8 @@ def _linked(
     low = page.low
     joined = link.match(low, end)
     if not joined:
+        return []
+    if low[end : end + 1] in ("'", '"') and _FIELD.match(low, start):
         return []
     own_line = _opens_line(page, start)
     if joined["colon"] and joined["colon"].endswith("\n") and not own_line:
@@ -217,9 +214,11 @@ def _tagged(page: Page, values: Values) -> Iterator[Candidate]:
             yield from _inside(page, values, tag.span(), tag.span(content), "answer-tag")
 
 
-def _in_field(page: Page, values: Values, start: int, field: re.Match[str]) -> Iterator[Candidate]:
+def _in_field(page: Page, values: Values, field: re.Match[str]) -> Iterator[Candidate]:
     """A JSON field. The object around it is often broken by LaTeX, so it is not decoded."""
-    content = field.lastindex or 0
+    start, content = field.start(), field.lastindex or 0
+    if not _FIELD_KEY.search(page.low, max(0, start - 10), start):
+        return
     if "boxed" in field[content] or field[content].strip() in ("null", "none"):
         return
     for found in _inside(page, values, (start, field.end()), field.span(content), "answer-field"):

@@ -50,7 +50,7 @@ class Labels:
         others = ["[a-z]"] if self.are_letters else [] if self.are_words else [r"\d{1,3}"]
         self.token = re.compile(
             f"(?:{'|'.join([*map(re.escape, spellings), *others])})"
-            r"(?![a-zà-ɏ\d]|['’_-][a-z\d]|[.,/]\d|\.[a-z]\.)"
+            r"(?![a-zà-ɏ\d]|['’_-][a-z\d]|[.,/]\d|\.[a-z]\.|\(\w+,)"
         )
 
     def named(self, written: str) -> str | None:
@@ -69,13 +69,8 @@ class Options:
     def __init__(self, choices: Sequence[str] | Mapping[str, str] | None) -> None:
         self.labels = _labels(tuple(choices or _ALPHABET))
         self._texts: Mapping[Any, Any] = {}
-        if choices and not isinstance(choices, list | tuple | str):
-            named = (
-                dict(zip(self.labels.all, choices.values(), strict=True))
-                if isinstance(choices, Mapping)
-                else {}
-            )
-            self._texts = named if any(named.values()) else {}
+        if choices and isinstance(choices, Mapping) and any(choices.values()):
+            self._texts = dict(zip(self.labels.all, choices.values(), strict=True))
 
     def text_of(self, label: str | None) -> str:
         """An option's text in lower case. Empty where only its label is known."""

@@ -27,10 +27,10 @@ REACH = 400
 
 
 class Page:
-    __slots__ = ("beyond_latin", "low", "raw", "text")
+    __slots__ = ("beyond_latin", "is_cut", "low", "raw", "text")
 
-    def __init__(self, raw: str) -> None:
-        self.raw = raw
+    def __init__(self, raw: str, *, is_cut: bool = False) -> None:
+        self.raw, self.is_cut = raw, is_cut
         self.beyond_latin = not raw.isascii() and _is_beyond_latin(raw)
         self.text = narrow(raw) if self.beyond_latin else raw
         # İ is the one letter whose lower case is longer.
@@ -108,7 +108,8 @@ class Candidate(Struct, gc=False):
 def ends_of(marks: Iterable[_T]) -> list[_T]:
     """The first and the last marks of a text. Only a loop has more, which would only add time."""
     rest = iter(marks)
-    return [*islice(rest, 50), *deque(rest, maxlen=500)]
+    first = list(islice(rest, 50))
+    return first if len(first) < 50 else [*first, *deque(rest, maxlen=500)]
 
 
 def faulty(status: Status, code: str, message: str, span: Span, *, weak: bool = False) -> Candidate:

@@ -150,7 +150,9 @@ def _read_free(reply: Reply, cut: Cut | None, may_infer: bool) -> Reading:
 def _read_value(
     text: str, values: Values, plan: Plan, cut: Cut | None, may_infer: bool, spaced: bool
 ) -> Reading:
-    page = Page(text)
+    page = Page(
+        text, is_cut=bool(cut) or (may_infer and len(text) > 80 and truncation.dangles(text))
+    )
     found, ran_on = find_answer(page, values, plan)
     if found is None:
         return _unanswered(text, None, False) if ran_on else _unanswered(text, cut, may_infer)
@@ -165,19 +167,20 @@ def _read_value(
     return Reading(Status.ANSWERED, found.value, span, found.repairs, cut=cut)
 
 
+def _moved(span: Span | None, reply: Reply) -> Span | None:
+    return span and (span[0] + reply.offset, span[1] + reply.offset)
+
+
 def _placed(reading: Reading, reply: Reply, cut: Cut | None, degenerate: str | None) -> Reading:
     """The reading with its spans moved from the reply to the raw text, and the rest filled in."""
-
-    def moved(span: Span | None) -> Span | None:
-        return span and (span[0] + reply.offset, span[1] + reply.offset)
-
-    problems = tuple(replace(problem, span=moved(problem.span)) for problem in reading.problems)
+    span, problems = _moved(reading.span, reply), reading.problems
+    if problems:
+        problems = tuple(replace(problem, span=_moved(problem.span, reply)) for problem in problems)
     if reading.status == Status.TRUNCATED and cut and not problems:
         problems = (Problem("cut", "the text is cut off before an answer"),)
     repairs = reading.repairs
     if reply.repairs and reading.span:
         repairs = tuple(dict.fromkeys(reply.repairs + repairs))
-    span = moved(reading.span)
     return Reading(
         reading.status, reading.answer, span, repairs, problems, reply.reasoning, cut, degenerate
     )

@@ -20,8 +20,8 @@ _DANGLING = pattern(
     r"|that|which|because|since|[Ii]f|[Ww]e|[Ss]o|[Ll]et|in|at|its|their|has|have|would|will"
     r"|must|should|can|then|Wait|However|Therefore))\Z"
 )
-_SENTENCE_BREAK = pattern(r"[^\W\d][\w)][.!?] +[A-Z]|[。！？]")
-_PROSE_END = pattern(r"(?:[^\W\d_]{2}[,;]? [\w'’-]+|[\u3040-\u9fff]{4})\Z")
+_SENTENCE_BREAK = pattern(r"[^\W\d][\w)][.!?] +¿?[^\W\da-z_]|[。！？]")
+_PROSE_END = pattern(r"""(?:[^\W\d_][,;:.!?"]{0,2} ["(¿]?[\w'’-]+|[\u3040-\u9fff]{4})\Z""")
 _LIST_ITEM = pattern(r"\s*(?:[-*•]|\d+[.)])\s")
 _UNPUNCTUATED_SCRIPT = pattern("[\u0e00-\u0eff]")
 _ANSWER_LINE = pattern(r"(?:Answer|ANSWER)\W{0,2}:[^\n.]+\Z")
@@ -50,7 +50,7 @@ def recorded_cut(
 
 def dangles(text: str) -> bool:
     """Whether the text ends on a word or sign that cannot end a sentence."""
-    return bool(_DANGLING.search(text, max(0, len(text) - 12)))
+    return text[-1] not in _STOPS and bool(_DANGLING.search(text, max(0, len(text) - 12)))
 
 
 def stops_short(text: str) -> bool:
