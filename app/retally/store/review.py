@@ -1,0 +1,147 @@
+"""What people did in review: one numbered act after another. An act can be undone, not changed."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, Literal
+
+from msgspec import Struct
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Connection,
+    ForeignKey,
+    Index,
+    Integer,
+    Table,
+    Text,
+    func,
+    insert,
+    select,
+    update,
+)
+
+from retally.store import audits
+from retally.store.columns import Id, Verbatim, created_at, metadata, parent, required
+from retally.store.database import insert_rows
+
+acts = Table(
+    "review_acts",
+    metadata,
+    parent("audit_id", "audits", primary_key=True),
+    required("number", Integer, primary_key=True),
+    required("kind", Text),
+    required("author", Verbatim),
+    created_at(),
+    required("undone", Boolean, default=False),
+    Column("value", Text),
+    Column("text", Verbatim),
+    Column("run_id", Id, ForeignKey("runs.id", ondelete="CASCADE")),
+    Column("position", Integer),
+    Column("group_key", Verbatim),
+    Column("finding", Verbatim),
+    Column("count_number", Integer),
+    Column("check_number", Integer),
+    Column("refers_to", Integer),
+    Column("n", Integer),
+    Column("start", Integer),
+    Column("stop", Integer),
+    Index(None, "audit_id", "kind", "number"),
+    Index(None, "run_id", "position"),
+)
+
+listed_outputs = Table(
+    "review_outputs",
+    metadata,
+    parent("audit_id", "audits", primary_key=True),
+    required("act", BigInteger, primary_key=True),
+    required("place", BigInteger, primary_key=True),
+    parent("run_id", "runs", index=True),
+    required("position", BigInteger),
+)
+
+Kind = Literal["label", "settle", "comment", "assign", "finding", "mode", "check", "undo"]
+Place = tuple[int, int]
+"""An output's run id and position."""
+
+
+class Act(Struct, frozen=True, omit_defaults=True):
+    number: int
+    kind: Kind
+    author: str
+    created_at: datetime
+    undone: bool
+    value: str | None = None
+    """The label, the finding's state, the mode, or a spot check's seed."""
+    text: str | None = None
+    """The comment, the reason, or the name of the person assigned."""
+    run_id: int | None = None
+    position: int | None = None
+    group_key: str | None = None
+    finding: str | None = None
+    count_number: int | None = None
+    """The count that the author was looking at."""
+    check_number: int | None = None
+    """The spot check that a label belongs to."""
+    refers_to: int | None = None
+    """The act that this one undoes, or the ledger entry that resolves a finding."""
+    n: int | None = None
+    """How many outputs it is about."""
+    start: int | None = None
+    stop: int | None = None
+    """The passage of a comment, in code points of the raw text."""
+
+
+_COLUMNS = [acts.c[name] for name in Act.__struct_fields__]
+
+
+def add(
+    connection: Connection, audit_id: int, places: Sequence[Place] = (), **values: object
+) -> Act:
+    # Under the lock, acts become visible in the order of their numbers, so readers miss none.
+    audits.lock(connection, audit_id)
+    number = head(connection, audit_id) + 1
+    values |= {"audit_id": audit_id, "number": number}
+    act = Act(*connection.execute(insert(acts).returning(*_COLUMNS), values).one())
+    rows = [(audit_id, number, order, *place) for order, place in enumerate(places)]
+    insert_rows(connection, listed_outputs, rows)
+    return act
+
+
+def head(connection: Connection, audit_id: int) -> int:
+    query = select(func.max(acts.c.number)).where(acts.c.audit_id == audit_id)
+    return connection.scalar(query) or 0
+
+
+def find(
+    connection: Connection, audit_id: int, *kinds: Kind, after: int = 0, **equal: Any
+) -> list[Act]:
+    """Oldest first."""
+    query = select(*_COLUMNS).filter_by(audit_id=audit_id, **equal).where(acts.c.number > after)
+    if kinds:
+        query = query.where(acts.c.kind.in_(kinds))
+    return [Act(*row) for row in connection.execute(query.order_by(acts.c.number))]
+
+
+def latest(
+    connection: Connection, audit_id: int, limit: int, before: int | None = None, **equal: Any
+) -> list[Act]:
+    """Newest first."""
+    query = select(*_COLUMNS).filter_by(audit_id=audit_id, **equal)
+    if before is not None:
+        query = query.where(acts.c.number < before)
+    query = query.order_by(acts.c.number.desc()).limit(limit)
+    return [Act(*row) for row in connection.execute(query)]
+
+
+def mark_undone(connection: Connection, audit_id: int, number: int) -> bool:
+    """False if it was undone already."""
+    standing = update(acts).filter_by(audit_id=audit_id, number=number, undone=False)
+    return bool(connection.execute(standing.values(undone=True)).rowcount)
+
+
+def places_of(connection: Connection, audit_id: int, number: int) -> list[Place]:
+    """The outputs that were listed with an act, in their order."""
+    query = select(listed_outputs.c.run_id, listed_outputs.c.position)
+    query = query.filter_by(audit_id=audit_id, act=number).order_by(listed_outputs.c.place)
+    return [(run_id, position) for run_id, position in connection.execute(query)]
