@@ -29,7 +29,7 @@ def unscored(because: str, kind: Kind = "free") -> Contract:
     return Contract(kind=kind, inferred=True, unscored_because=because)
 
 
-def is_letter(reference: Any) -> bool:
+def _is_letter(reference: Any) -> bool:
     """Whether a reference names an option, as "B" and "(B)" do."""
     return isinstance(reference, str) and _LETTER.fullmatch(reference.strip()) is not None
 
@@ -43,14 +43,16 @@ def infer_contract(run: Run, sample: Sequence[Output]) -> Contract:
     if not referenced:
         chosen = bool(written) and all(output.choices for output in written)
         return unscored("The files hold no references.", "choice" if chosen else "free")
-    with_options = _share(referenced, lambda one: bool(one.choices) or is_letter(one.reference))
-    if with_options == 1:
+    with_options = _share(referenced, lambda one: bool(one.choices) or _is_letter(one.reference))
+    if with_options >= 0.98:
         return _choice_contract(referenced)
-    if _share(referenced, lambda output: bool(output.choices)) > 0:
+    if _share(referenced, lambda output: bool(output.choices)) > 0.1:
         return unscored("The task mixes multiple-choice and open questions.")
     if all(isinstance(output.reference, dict) for output in referenced):
         return _object_contract(referenced)
-    return _value_contract(run, [_first(output.reference) for output in referenced])
+    return _value_contract(
+        run, [_first(output.reference).rpartition("#### ")[2] for output in referenced]
+    )
 
 
 def _scored(kind: Kind, metric: Metric, **terms: Any) -> Contract:
@@ -113,7 +115,7 @@ def _value_contract(run: Run, references: Sequence[str]) -> Contract:
     formulas = _share(references, _FORMULA.search)
     # A sample of a mathematics set can be all numbers while later references are formulas.
     named_math = "math" in re.split(r"[^a-z]+", run.task.lower())
-    if numbers == 1 and not named_math:
+    if numbers >= 0.98 and not formulas and not named_math:
         return _scored("number", NumberMetric())
     if numbers + formulas >= 0.7 or (named_math and numbers + formulas > 0):
         return _scored("math", MathMetric())

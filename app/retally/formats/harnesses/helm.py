@@ -25,7 +25,7 @@ from retally.formats.replies.fields import (
     part_of,
     raw_text,
 )
-from retally.formats.replies.messages import Prompt, image_at, prompt_of
+from retally.formats.replies.messages import Prompt, pictures_in, prompt_of
 from retally.outputs import UNNAMED, Output, Run, Verdict
 
 FORMAT = "helm"
@@ -193,9 +193,7 @@ def _prompt(request: dict[str, Any]) -> Prompt:
     if not media:
         return prompt_of(request.get("messages") or request.get("prompt"))
     pictures = [one.get("location") for one in media if "image" in str(one.get("content_type"))]
-    return Prompt(
-        prompt_of([{"content": media}]).messages, tuple(map(image_at, as_texts(pictures)))
-    )
+    return Prompt(prompt_of([{"content": media}]).messages, pictures_in(pictures))
 
 
 def _generations(state: dict[str, Any], key: _Key, where: str) -> list[Output]:

@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 from retally.formats import documents
 from retally.formats.archives import Files, Member
 from retally.formats.harnesses.metadata import SAMPLING, settings_of, slices_of
-from retally.formats.harnesses.questions import choices_for, lettered, python_list, reference_of
+from retally.formats.harnesses.questions import choices_for, lettered, reference_of
 from retally.formats.harnesses.scores import POOLED, beyond_recount, enrol, extraction
+from retally.formats.homemade import cells
 from retally.formats.parts import Draft, Part
+from retally.formats.pictures import images_in
 from retally.formats.replies.fields import (
     as_count,
     as_dict,
@@ -30,6 +32,15 @@ FORMAT = "lighteval"
 
 _STAMP = re.compile(r"\d{4}-\d\d-\d\dT[\d:.-]*\d")
 _LAYOUTS = ({"doc", "model_response", "metric"}, {"full_prompt", "predictions", "metrics"})
+_FLAT_STRUCTURES = (
+    "choices",
+    "gold",
+    "gold_index",
+    "predictions",
+    "cont_tokens",
+    "metrics",
+    "specifics",
+)
 
 
 class _Row(NamedTuple):
@@ -126,14 +137,7 @@ def _row(columns: dict[str, Any]) -> _Row:
             specific=as_dict(doc.get("specific")),
         )
     # Some versions saved every list and object as its Python spelling.
-    flat = {
-        name: python_list(columns.get(name))
-        for name in ("choices", "gold", "gold_index", "predictions", "cont_tokens")
-    }
-    metrics, specific = (
-        dig(python_list(f"[{value}]"), 0) if isinstance(value, str) else value
-        for value in (columns["metrics"], columns.get("specifics"))
-    )
+    flat = {name: cells.structure(columns.get(name)) for name in _FLAT_STRUCTURES}
     texts = [text for entry in as_list(flat["predictions"]) for text in as_list(entry)]
     tokens = flat["cont_tokens"]
     return _Row(
@@ -143,8 +147,8 @@ def _row(columns: dict[str, Any]) -> _Row:
         reasonings=None,
         tokens=tokens[0] if isinstance(dig(tokens, 0, 0), list) else tokens,
         golds=as_list(flat["gold"]) or _golds(flat),
-        metrics=as_dict(metrics),
-        specific=as_dict(specific),
+        metrics=as_dict(flat["metrics"]),
+        specific=as_dict(flat["specifics"]),
     )
 
 
@@ -171,7 +175,7 @@ def _output(row: _Row, item: str, repeat: int, where: str) -> Output:
         item=item,
         repeat=repeat,
         prompt=prompt.messages,
-        images=prompt.images,
+        images=prompt.images or images_in(row.doc.get("images")),
         reference=reference,
         slices=slices_of(row.specific),
         loglikelihood=not row.texts,

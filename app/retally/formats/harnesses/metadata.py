@@ -12,68 +12,15 @@ SAMPLING = ("temperature", "top_p", "top_k", "seed", "reasoning_effort", "reason
 _LONGEST_VALUE = 60
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _SECRET_NAME = re.compile(
-    r"(?i)key|token(?!s|iz)|secret|passw|pwd|auth(?!or\b|ors)|credential|cookie|bearer|session"
-    r"|signature|header|ur[li]|endpoint|dsn"
+    r"(?i)key(?!word)|token(?!s|iz)|secret|passw|pwd|auth(?!ors?\b)|credential|cookie|bearer"
+    r"|signature|header|ur[li]\b|endpoint|dsn"
 )
-_SECRET_VALUE = re.compile(r"sk-\w|hf_\w{16}|AKIA|AIza|gsk_|xai-\w|ghp_|Bearer |eyJ|://|\w{32}")
-_CONTENT_WORDS = frozenset(
-    [
-        "id",
-        "ids",
-        "idx",
-        "index",
-        "uid",
-        "uuid",
-        "qid",
-        "hash",
-        "question",
-        "problem",
-        "prompt",
-        "query",
-        "input",
-        "text",
-        "body",
-        "passage",
-        "context",
-        "sentence",
-        "story",
-        "answer",
-        "answers",
-        "solution",
-        "target",
-        "targets",
-        "label",
-        "labels",
-        "gold",
-        "golden",
-        "correct",
-        "incorrect",
-        "truth",
-        "reference",
-        "ref",
-        "expected",
-        "ideal",
-        "output",
-        "response",
-        "completion",
-        "prediction",
-        "rationale",
-        "reasoning",
-        "explanation",
-        "choice",
-        "choices",
-        "option",
-        "options",
-        "ending",
-        "description",
-        "tokens",
-        "time",
-        "seconds",
-        "duration",
-        "latency",
-        "cost",
-        "score",
-    ]
+_SECRET_VALUE = re.compile(r"\b(sk-|hf_\w{16}|AKIA|AIza|gsk_|ghp_|Bearer |eyJ)|://|[A-Za-z0-9]{32}")
+_CONTENT_WORD = re.compile(
+    r"(id|idx|index|uu?id|qid|hash|question|problem|prompt|query|input|text|body|passage|context"
+    r"|sentence|story|answer|solution|target|label|gold|golden|(in)?correct|truth|ref|reference"
+    r"|expected|ideal|output|response|completion|prediction|rationale|reasoning|explanation|choice"
+    r"|option|ending|description|token|time|second|duration|latency|cost|score)s?"
 )
 _GROUP_WORDS = frozenset(("type", "category", "kind", "language", "lang", "format", "source"))
 
@@ -84,7 +31,7 @@ def _names_a_group(key: str) -> bool:
     words = [word.lower() for word in _WORDS.findall(key)]
     if len(key) < 2 or key.startswith("_") or _SECRET_NAME.search(key):
         return False
-    return _CONTENT_WORDS.isdisjoint(words) or words[-1] in _GROUP_WORDS
+    return not any(map(_CONTENT_WORD.fullmatch, words)) or words[-1] in _GROUP_WORDS
 
 
 @lru_cache(maxsize=4096)

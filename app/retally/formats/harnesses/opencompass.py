@@ -102,28 +102,35 @@ def _read(
     ]:
         run.scorers.append(Scorer(_SCORER, summary=percent[0] / 100))
     draft = Draft(run, JUDGED if judged else beyond_recount(task, results))
+    # With repeats the predictions go through the items again, and each item has one detail.
+    repeated = len(as_list(dig(details, 0, "correct") or dig(details, 0, "is_correct"))) > 1
     for index, where, entry in _entries(shards):
         if not isinstance(entry, dict) or "prediction" not in entry:
             raise misshapen(where, 'the item has no "prediction"')
-        detail = as_dict(dig(details, index) or dig(details, str(index)))
-        for output in _outputs(entry, detail, str(index), where):
+        repeat, item = divmod(index, len(details)) if repeated else (0, index)
+        detail = as_dict(dig(details, item) or dig(details, str(item)))
+        for output in _outputs(entry, detail, str(item), repeat, where):
             enrol(run, output.verdicts, {})
             yield draft, output
 
 
 def _outputs(
-    entry: dict[str, Any], detail: dict[str, Any], item: str, where: str
+    entry: dict[str, Any], detail: dict[str, Any], item: str, first_repeat: int, where: str
 ) -> Iterator[Output]:
     gold = entry.get("gold")
     # The scored reference is the gold after the task's own clean-up, and is there when gold is 0.
     scored = next(
         (detail[key] for key in ("references", "answer", "answers") if key in detail), None
     )
+    if isinstance(scored, list) and isinstance(
+        detail.get("correct", detail.get("is_correct")), list
+    ):
+        scored = dig(scored, first_repeat)
     reference = reference_of(gold if scored in (None, "None") else scored)
     prompt = prompt_of(entry.get("origin_prompt"))
     perplexity = any(key.startswith("label: ") for key in entry)
     texts = [""] if perplexity else as_list(entry["prediction"]) or [""]
-    for repeat, written in enumerate(texts):
+    for repeat, written in enumerate(texts, first_repeat):
         text = raw_text(written, where)
         yield Output(
             item=item,
@@ -133,7 +140,7 @@ def _outputs(
             choices=choices_for(reference, prompt.messages),
             reference=reference,
             slices=slices_of(gold),
-            output_tokens=as_count(dig(as_list(entry.get("res_length")), repeat)),
+            output_tokens=as_count(dig(as_list(entry.get("res_length")), repeat - first_repeat)),
             verdicts=_verdicts(detail, repeat, None if perplexity else text),
             loglikelihood=perplexity,
             origin=where,

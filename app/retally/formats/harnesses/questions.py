@@ -1,20 +1,18 @@
 """An item's reference and options, where a log holds them only inside longer text."""
 
-import ast
 import re
-import warnings
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from string import ascii_uppercase
 from typing import Any
 
-from retally.formats.inference import is_letter
-from retally.formats.replies.fields import as_list, as_texts
+from retally.formats.homemade import cells
 from retally.outputs import Message
 
 _OPTION_SHAPES = ("\n{}. ", "\n{}) ", "\n({}) ", "\n{}: ", "\n{}.")
 _CLOSING_ANSWER = re.compile(r"\sThe answer is (\S{1,40}?)\.?")
+_LABELLED = re.compile(r"\(?([A-Z])(?:\)?|[.)] (.+))", re.DOTALL)
 _BRACE = re.compile(r"\\.|[{}]")
-_LONGEST_LITERAL = 1_000_000
 
 
 def lettered(options: Iterable[Any]) -> dict[str, str] | None:
@@ -25,21 +23,10 @@ def lettered(options: Iterable[Any]) -> dict[str, str] | None:
     } or None
 
 
-def python_list(value: Any) -> Any:
-    """The list that a string spells in Python's notation, or else the value as it is."""
-    if isinstance(value, str) and value[:1] + value[-1:] == "[]" and len(value) < _LONGEST_LITERAL:
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                return ast.literal_eval(value)
-        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-            pass
-    return value
-
-
 def reference_of(target: Any) -> Any:
     """The answer alone, from a worked solution that marks it. A list holds alternatives."""
     if isinstance(target, str) and target.startswith(("['", '["')):
-        target = list(as_texts(python_list(target)))
+        target = cells.structure(target)
     if isinstance(target, list):
         answers = [_marked_answer(entry) if isinstance(entry, str) else entry for entry in target]
         return answers[0] if len(answers) == 1 else answers or None
@@ -69,7 +56,9 @@ def options_in(prompt: Sequence[Message]) -> dict[str, str]:
     text = "\n" + next((turn.text for turn in reversed(prompt) if turn.role == "user"), "")
     start, shape = -1, ""
     for candidate in _OPTION_SHAPES:
-        if (at := text.rfind(candidate.format("A"), start + 1)) > start:
+        # Looking for B first passes over the "A:" with which many prompts ask for the answer.
+        second = text.rfind(candidate.format("B"), start + 1)
+        if second > 0 and (at := text.rfind(candidate.format("A"), start + 1, second)) > start:
             start, shape = at, candidate
     if not shape:
         return {}
@@ -84,7 +73,7 @@ def options_in(prompt: Sequence[Message]) -> dict[str, str]:
             break
         options[label] = text[start:end].strip()
         start = end
-    return options if len(options) > 1 else {}
+    return options
 
 
 def choices_for(
@@ -94,10 +83,12 @@ def choices_for(
 
     Options that lack the reference's letter cannot be this question's, and are not used.
     """
-    if not is_letter(reference):
+    named = _LABELLED.fullmatch(reference) if isinstance(reference, str) else None
+    if not named:
         return None
-    label = reference.strip("() ")
-    if label in (shown := options_in(prompt)):
-        return shown
-    options = lettered(as_list(listed)) if isinstance(listed, list) else None
-    return options if options and label in options else None
+    label, text = named.groups()
+    options = options_in(prompt)
+    if label not in options and isinstance(listed, list | dict):
+        with suppress(ValueError):
+            options = cells.choices(listed) or {}
+    return options if label in options and text in (None, options[label]) else None

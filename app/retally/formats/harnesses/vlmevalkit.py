@@ -9,19 +9,18 @@ from typing import Any
 
 from retally.formats.archives import Files, Member
 from retally.formats.harnesses.metadata import slices_of
-from retally.formats.harnesses.questions import python_list, reference_of
+from retally.formats.harnesses.questions import reference_of
 from retally.formats.harnesses.scores import enrol, extraction
+from retally.formats.homemade import cells
 from retally.formats.inference import unscored
 from retally.formats.parts import Draft, Part
 from retally.formats.replies.fields import (
     as_count,
-    as_number,
     as_text,
-    as_texts,
     misshapen,
     part_of,
 )
-from retally.formats.replies.messages import encoded_image, image_at, prompt_of
+from retally.formats.replies.messages import pictures_in, prompt_of
 from retally.formats.tables import Row, Table, tables_of
 from retally.outputs import UNNAMED, Output, Run, Verdict
 
@@ -129,7 +128,9 @@ def _read(
         output.verdicts = verdicts.pop(output.item, {UNNAMED: own} if own else {})
         split = _cell(row.get("split"))
         if split not in drafts:
-            run = Run(model=model, task=task, variant=split, name=predictions.path, format=FORMAT)
+            run = Run(
+                model=model, task=task, variant=split, name=predictions.member.path, format=FORMAT
+            )
             drafts[split] = Draft(run)
         rotated = (
             (as_count(row["index"]) or 0) >= _FIRST_ROTATION and scored and not output.verdicts
@@ -141,18 +142,13 @@ def _read(
 
 
 def _cell(value: Any) -> str:
-    """A workbook stores whole numbers as floats."""
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return "" if value is None else str(value)
+    return "" if value is None else cells.label(value)
 
 
 def _score(value: Any) -> float | None:
-    if isinstance(value, str):
-        with suppress(ValueError):
-            return as_number(float(value))
-        return {"true": 1.0, "false": 0.0}.get(value.lower())
-    return as_number(value)
+    with suppress(ValueError):
+        return cells.score(value)
+    return None
 
 
 def _published(accuracy: Member | None) -> dict[str, float]:
@@ -182,22 +178,20 @@ def _verdict(row: Row) -> Verdict | None:
 def _output(row: Row, where: str) -> Output:
     if row["index"] is None:
         raise misshapen(where, 'the row has no "index"')
-    text = _cell(row["prediction"])
+    text = row["prediction"] if isinstance(row["prediction"], str) else _cell(row["prediction"])
     failed = "Failed to obtain answer" in text
     question = "\n".join(filter(None, (_cell(row.get("hint")), _cell(row["question"]))))
     options = {label: _cell(row[label]) for label in ascii_uppercase if row.get(label) is not None}
     # The tables do not hold the prompt as sent, but a question is not whole without its options.
     listing = "".join(f"\n{label}. {option}" for label, option in options.items())
-    pictures = as_texts(python_list(row.get("image")))
     return Output(
         item=_cell(row["index"]),
         text=text,
         prompt=prompt_of(question + listing).messages,
-        images=tuple(map(encoded_image, pictures))
-        or tuple(map(image_at, as_texts(python_list(row.get("image_path"))))),
+        images=pictures_in(cells.structure(row.get("image") or row.get("image_path"))),
         choices=options or None,
         reference=reference_of(_cell(row.get("answer"))),
-        slices=slices_of({key: _cell(row[key]) for key in row.keys() - _NOT_SLICES}),
+        slices=slices_of({key: _cell(row[key]) for key in row if key not in _NOT_SLICES}),
         reasoning=as_text(row.get("thinking")),
         error=text if failed else None,
         origin=where,

@@ -14,14 +14,16 @@ from retally.formats.archives import Files, Member
 from retally.formats.parts import Draft, Part
 from retally.formats.replies.bodies import Body, parse_reply
 from retally.formats.replies.envelopes import Envelope, open_envelope
-from retally.formats.replies.fields import misshapen, part_of
+from retally.formats.replies.fields import dig, misshapen, part_of
 from retally.formats.replies.runs import RunsByModel
 from retally.outputs import Output
 
 _MARKS = re.compile(
     rb'"(custom_id|recordId|candidates|contents|finish_reason|stop_reason|stopReason|created_at'
-    rb'|promptFeedback|key)"'
+    rb'|promptFeedback|key|modelInput)"'
 )
+# Client libraries save the lines in an object, results often after a long account of the batch.
+_WRAPPERS = {"results": re.compile(rb'"(results|batch)"'), "requests": re.compile(rb'"requests"')}
 _ROLE_WORDS = re.compile(r"(?i)(?:in|out)puts?|requests?|results?|responses?|errors?|[\W_]")
 
 
@@ -79,9 +81,7 @@ def _batch_in(member: Member) -> _Batch | None:
     if head.startswith(b"["):
         layouts: list[tuple[str, ...] | None] = [()]
     else:
-        # Client libraries save the lines in an object, beside what they know of the batch.
-        wrapped = b'"results"' in head or b'"batch"' in head
-        layouts = [None, ("results",)] if wrapped else [None]
+        layouts = [None, *((key,) for key, mark in _WRAPPERS.items() if mark.search(head))]
     for at in layouts:
         try:
             first = open_envelope(next(_values(member, at), (0, None))[1])
@@ -89,7 +89,8 @@ def _batch_in(member: Member) -> _Batch | None:
             if at is None and re.match(rb'\{("id": ?"[^"]*", ?)?"custom_id"', head):
                 raise
             continue
-        if first:
+        # The lines of a streamed Ollama reply are pieces of one generation.
+        if first and dig(first.reply, "done") is not False:
             return _Batch(member, at, first)
     return None
 

@@ -70,8 +70,7 @@ def api_of(body: Body) -> str | None:
     """Whose reply this is, or None if it is none."""
     choices = body.get("choices")
     if isinstance(choices, list) and (
-        "completion" in str(body.get("object"))
-        or {"message", "finish_reason"} & as_dict(dig(choices, 0)).keys()
+        str(body.get("object")).endswith("completion") or "message" in as_dict(dig(choices, 0))
     ):
         return "openai-chat"
     if body.get("object") == "response":

@@ -1,5 +1,6 @@
 """Replies saved one to a file, each perhaps beside its request. A model's replies make one run."""
 
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -22,22 +23,24 @@ _ROLE = re.compile(r"(?i)response|reply|output|result|error")
 _ERROR_KEYS = {"error", "type", "request_id", "status", "status_code"}
 
 
+_Pair = tuple[Member, Member | None]
+"""A reply and its request."""
+
+
 def find(files: Files) -> Iterator[Part]:
-    pairs = []
+    by_model: dict[str, list[_Pair]] = {}
     for member in files:
         body = _object_in(member) if _MARKS.search(member.head) else {}
-        if api_of(body):
-            pairs.append((member, _request_for(member, files)))
-        # An error alone could be anyone's.
-        elif (
-            body.get("error")
-            and body.keys() <= _ERROR_KEYS
-            and (sent := _request_for(member, files))
-        ):
-            pairs.append((member, sent))
-    if pairs:
+        known = api_of(body) is not None
+        if known or (body.get("error") and body.keys() <= _ERROR_KEYS):
+            sent = _request_for(member, files)
+            # An error with no request beside it could be anyone's.
+            if known or sent:
+                model = model_of(body) or model_of(sent and _object_in(sent)) or UNNAMED
+                by_model.setdefault(model, []).append((member, sent))
+    for model, pairs in by_model.items():
         members = dict.fromkeys(member for pair in pairs for member in pair if member)
-        yield part_of(FORMAT, list(members), partial(_read, pairs))
+        yield part_of(FORMAT, list(members), partial(_read, model, pairs))
 
 
 def _object_in(member: Member) -> Body:
@@ -61,13 +64,17 @@ def _request_for(reply: Member, files: Files) -> Member | None:
     return None
 
 
-def _read(pairs: Sequence[tuple[Member, Member | None]]) -> Iterator[tuple[Draft, Output]]:
-    drafts: dict[str, Draft] = {}
-    for member, sent in pairs:
-        reply, request = _object_in(member), _object_in(sent) if sent else None
-        model = model_of(reply) or model_of(request) or UNNAMED
-        if model not in drafts:
-            drafts[model] = Draft(Run(model=model, name=member.path, format=FORMAT))
-        item = member.path.removesuffix(member.suffix)
-        for output in parse_reply(reply, request, item=item, origin=member.path):
-            yield drafts[model], output
+def _read(model: str, pairs: Sequence[_Pair]) -> Iterator[tuple[Draft, Output]]:
+    """An item is named by its file, or by its folder if the file is just "response"."""
+    names = [
+        reply.folder
+        if reply.folder and _ROLE.fullmatch(reply.stem)
+        else posixpath.splitext(reply.path)[0]
+        for reply, _ in pairs
+    ]
+    shared = posixpath.commonpath([posixpath.dirname(name) for name in names])
+    draft = Draft(Run(model=model, name=shared or pairs[0][0].path, format=FORMAT))
+    for name, (reply, sent) in zip(names, pairs, strict=True):
+        item, request = name.removeprefix(f"{shared}/"), sent and _object_in(sent)
+        for output in parse_reply(_object_in(reply), request, item=item, origin=reply.path):
+            yield draft, output

@@ -16,6 +16,7 @@ from retally.outputs import Output
 
 _HEADERS = ("header.json", "_journal/start.json")
 _LOG_START = re.compile(rb'\{(\s*"\w+"\s*:\s*("\w*"|\w+)\s*,){0,4}\s*"eval"\s*:\s*\{')
+_SAMPLES = re.compile(rb'"samples"\s*:\s*\[\s*\{')
 _LARGEST_WHOLE_LOG = 48 * 2**20
 """Decoding a log whole is several times as fast as streaming it."""
 
@@ -24,15 +25,23 @@ def find(files: Files) -> Iterator[Part]:
     unpacked: set[str] = set()
     for member in files:
         if member.head.startswith(b"PK"):
-            if member.suffix == ".eval" or re.search(rb"_journal/|header\.json", member.head):
+            if _is_zipped_log(member):
                 yield part_of(FORMAT, [member], partial(_read_zip, member))
         elif _is_log(member):
             root = member.path.removesuffix(_HEADERS[0]).removesuffix(_HEADERS[1])
             if root == member.path or not files.folder(f"{root}samples"):
-                yield part_of(FORMAT, [member], partial(_read_json, member))
+                if member.size > len(member.head) or _SAMPLES.search(member.head):
+                    yield part_of(FORMAT, [member], partial(_read_json, member))
             elif root not in unpacked:
                 unpacked.add(root)
                 yield _unpacked_log(files, root)
+
+
+def _is_zipped_log(member: Member) -> bool:
+    """A log without samples is left to be passed over."""
+    if member.suffix != ".eval" and not re.search(rb"_journal/|header\.json", member.head):
+        return False
+    return b"samples/" in member.head or any(e.path.startswith("samples/") for e in member.unzip())
 
 
 def _is_log(member: Member) -> bool:

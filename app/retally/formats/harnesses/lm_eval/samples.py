@@ -24,7 +24,7 @@ from retally.formats.replies.fields import (
     misshapen,
     raw_text,
 )
-from retally.formats.replies.messages import Prompt, image_at, prompt_of
+from retally.formats.replies.messages import Prompt, pictures_in, prompt_of
 from retally.outputs import UNNAMED, Output, Verdict
 
 Rows = Callable[[], Iterator[tuple[int, Any]]]
@@ -174,7 +174,7 @@ def _output(
     output = Output(
         item=str(row["doc_id"]),
         prompt=prompt.messages,
-        images=prompt.images + tuple(map(image_at, as_texts(row.get("input_media")))),
+        images=prompt.images + (pictures_in(row["input_media"]) if "input_media" in row else ()),
         reference=reference_of(row.get("target")),
         slices=slices_of(doc),
         verdicts=verdicts,
