@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
+from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 from zipfile import ZipInfo
@@ -29,7 +30,6 @@ from retally.formats.unpacking import (
 from retally.limits import Limits
 
 HEAD_BYTES = 64 * 1024
-_HEAD_CACHE_BYTES = 64 * 1024 * 1024
 _LITTER = re.compile(
     r"(?:^|/)(?:(?:__MACOSX|\.git|\.venv|node_modules|__pycache__|\.ipynb_checkpoints)/"
     r"|(?:\._[^/]*|~\$[^/]*|\.DS_Store|Thumbs\.db|desktop\.ini)$)"
@@ -64,7 +64,7 @@ class Member:
         self.path, self.size, self._workspace = path, size, workspace
         self._span = content if isinstance(content, Span) else None
         self._opener = content.open if isinstance(content, Span) else content
-        self._head: bytes | None = None
+        self._head: bytes | tuple[int, int] | None = None
         self._charged = False
 
     def __repr__(self) -> str:
@@ -94,24 +94,20 @@ class Member:
 
     @property
     def head(self) -> bytes:
-        """The first 64 KB, to recognise the file by. Cached while there is room."""
-        if self._head is not None:
-            return self._head
-        with self.open() as stream:
-            head = stream.read(min(self.size + 1, HEAD_BYTES))
-        if self._workspace.cached_bytes < _HEAD_CACHE_BYTES:
-            self._workspace.cached_bytes += len(head)
-            self._head = head
-        return head
+        """The first 64 KB, to recognise the file by."""
+        if self._head is None:
+            with self._opener() as stream:
+                self._head = self._workspace.remember(stream.read(min(self.size + 1, HEAD_BYTES)))
+        return self._workspace.recall(self._head)
 
     def open(self, *, seekable: bool = False) -> BinaryIO:
         """The bytes. Asking to seek may cost a copy on disk."""
+        if self.size < HEAD_BYTES and self._head is not None:
+            return BytesIO(self.head)
         return self.on_disk().open() if seekable or self._span else self._opener()
 
     def read(self) -> bytes:
         """All the bytes. Look at `size` first."""
-        if self.size <= HEAD_BYTES and self._head is not None:
-            return self._head
         with self.open() as stream:
             return stream.read(self.size + 1)
 

@@ -125,7 +125,7 @@ def _table_option(table: Table, items: set[str]) -> ReferenceRows | None:
     shared: dict[str, set[str]] = {name: set() for name in keys}
     for _, row in islice(table.rows(), _SEARCHED_ROWS):
         for name in keys if isinstance(row, dict) else ():
-            if (item := cells.label(row.get(name))) in items:
+            if (item := cells.item(row.get(name))) in items:
                 shared[name].add(item)
     if not keys:
         return None

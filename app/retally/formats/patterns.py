@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 from unicodedata import normalize
 
+from retally.errors import InputError
 from retally.formats.archives import Files, Member
 from retally.outputs import to_bytes, to_text
 
@@ -32,7 +33,7 @@ def _compile(pattern: str, step: str) -> tuple[Any, list[str]]:
 
 def match(pattern: str, text: str, *, path: bool = False) -> dict[str, str] | None:
     """What each placeholder stands for, or None. In a path, none spans a slash."""
-    if pattern == text and not PLACEHOLDER.search(text):
+    if pattern == "**" or (pattern == text and not PLACEHOLDER.search(text)):
         return {}
     compiled, names = _compile(pattern, "[^/]" if path else ".")
     found = compiled.fullmatch(to_bytes(text))
@@ -79,7 +80,15 @@ class Locator:
         # macOS archives decompose accented letters.
         spellings = dict.fromkeys(normalize(form, tidy(path)) for form in ("NFC", "NFD"))
         found = (self.files.get(base + spelling) for base in self.bases for spelling in spellings)
-        return next(filter(None, found), None)
+        members = list(filter(None, found))
+        for twin in members[1:]:
+            same_depth = twin.path.count("/") == members[0].path.count("/")
+            if same_depth and (twin.size, twin.head) != (members[0].size, members[0].head):
+                raise InputError(
+                    f"`{path}` could be {members[0].path} or {twin.path}, which differ. "
+                    "Upload each archive by itself, or give the whole path."
+                )
+        return members[0] if members else None
 
     def glob(self, pattern: str) -> dict[str, dict[str, str]]:
         """The matching paths, each with what its placeholders stand for."""

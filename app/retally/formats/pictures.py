@@ -81,4 +81,6 @@ class Album:
                 for base in self._locator.bases
             )
         ]
-        return found[0] if len(found) == 1 else self._locator.get(path)
+        if len(found) > 1:
+            found = [m for m in found if m.path.removesuffix(path) in self._locator.bases]
+        return found[0] if len(found) == 1 else None

@@ -14,6 +14,7 @@ from retally.formats.homemade.groups import Group
 from retally.formats.homemade.starter import source_of
 from retally.formats.homemade.vocabulary import SECRET
 from retally.formats.inference import infer_contract
+from retally.formats.inventory import Inventory
 from retally.formats.materials import (
     ReferenceFiles,
     ReferenceRows,
@@ -25,7 +26,7 @@ from retally.formats.materials import (
 from retally.formats.parts import Draft, Part
 from retally.formats.records import as_text
 from retally.formats.spec import SourceSpec, Spec, UnclearMappingError
-from retally.formats.surveying import Inventory, check_mappings
+from retally.formats.surveying import check_mappings
 from retally.limits import Limits
 from retally.outputs import Output
 from retally.reading import Kind
@@ -103,7 +104,7 @@ def propose(sources: Sequence[Source], spec: Spec | None, limits: Limits) -> Pro
             problem = str(error)
             inventory = Inventory(unpacked, sources, Spec())
         readable = inventory.readable()
-        groups = {g: _describe(g, g in readable, inventory) for g in inventory.groups}
+        shown = sorted(inventory.groups, key=lambda group: group not in readable)[:_SHOWN_PATHS]
         parts: list[Part] = []
         runs: dict[Draft, list[Output]] = {}
         try:
@@ -115,11 +116,10 @@ def propose(sources: Sequence[Source], spec: Spec | None, limits: Limits) -> Pro
         items = {output.item for outputs in runs.values() for output in outputs}
         read = [path for part in parts for path in part.files]
         spare = inventory.files.without(read)
-        tasks = (inventory.spec or Spec()).tasks
         return Proposal(
-            spec=Spec(sources=[groups[group].source for group in readable], tasks=tasks),
+            spec=inventory.starter(readable),
             problem=problem,
-            groups=sorted(groups.values(), key=lambda group: not group.included)[:_SHOWN_PATHS],
+            groups=[_describe(group, group in readable, inventory) for group in shown],
             recognised=_recognised(inventory.harness_parts),
             tasks=_tasks(runs, inventory),
             schemas=schema_files(spare),

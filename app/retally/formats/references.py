@@ -10,7 +10,8 @@ from retally.formats.archives import Member
 from retally.formats.homemade import cells
 from retally.formats.homemade.columns import ABSENT, Columns, dig, leaves
 from retally.formats.homemade.groups import having, tables_in
-from retally.formats.homemade.guessing import Mapping, guess
+from retally.formats.homemade.guessing import guess
+from retally.formats.homemade.mapping import Mapping
 from retally.formats.homemade.rows import Layout
 from retally.formats.homemade.vocabulary import rank
 from retally.formats.patterns import Locator

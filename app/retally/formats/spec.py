@@ -11,6 +11,7 @@ from msgspec import Struct, field, inspect
 
 from retally.contracts import Metric
 from retally.errors import InputError
+from retally.formats.patterns import match
 from retally.reading import Kind
 
 
@@ -56,7 +57,7 @@ class Values(_Table):
 
 class SourceSpec(_Table):
     files: str | list[str] | None = None
-    sheet: str | None = None
+    sheet: str | list[str] | None = None
     rows: str | None = None
     columns: list[str] = []
     """In a wide table, what the placeholder in `fields.output` stands for."""
@@ -69,6 +70,12 @@ class SourceSpec(_Table):
     @property
     def patterns(self) -> list[str]:
         return [self.files] if isinstance(self.files, str) else self.files or []
+
+    def match_sheet(self, name: str | None) -> dict[str, str] | None:
+        """What the placeholders in `sheet` stand for, or None if this sheet is not meant."""
+        patterns = [self.sheet] if isinstance(self.sheet, str) else self.sheet or ["**"]
+        matches = (match(pattern, name or "") for pattern in patterns)
+        return next((found for found in matches if found is not None), None)
 
 
 class ReferenceTable(_Table):

@@ -83,7 +83,7 @@ def _delimiter_of(text: str, suffix: str) -> str:
         widths = [len(row) for row in islice(filter(any, reader), _OPENING_ROWS)]
         # The header is one of the first rows, and no row is wider.
         widest = max(widths[:8], default=0)
-        if widest < 2:
+        if widest < 2 or (widths[0] < widest and widths.count(widest) < 2):
             return 0.0, 0
         return widths.count(widest) / len(widths), widest
 

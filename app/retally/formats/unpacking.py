@@ -9,6 +9,7 @@ import struct
 import sys
 import tarfile
 import tempfile
+import threading
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -26,6 +27,7 @@ else:
     from backports import zstd
 
 CHUNK = 256 * 1024
+_HELD_BYTES = 16 * 1024 * 1024
 Opener = Callable[[], BinaryIO]
 Codec = Callable[[BinaryIO], Any]
 
@@ -219,11 +221,13 @@ class StrictTarInfo(tarfile.TarInfo):
 
 
 class Workspace:
-    """The running totals of one upload, and one scratch file for what must be read out of order."""
+    """The running totals of one upload, and scratch files for what is read more than once."""
 
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
-        self.cached_bytes = 0
+        self._held = 0
+        self._shelf: BinaryIO | None = None
+        self._shelf_lock = threading.Lock()
         self._bytes = self._members = 0
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
 
@@ -252,6 +256,25 @@ class Workspace:
                 scratch.write(chunk)
             return Span(file, start, scratch.tell() - start)
 
+    def remember(self, data: bytes) -> bytes | tuple[int, int]:
+        """What to `recall` these bytes by: themselves, or once memory is full a place on disk."""
+        self._held += len(data)
+        if self._held < _HELD_BYTES:
+            return data
+        with self._shelf_lock:
+            self._shelf = self._shelf or tempfile.TemporaryFile()  # noqa: SIM115 (see close)
+            return self._shelf.seek(0, io.SEEK_END), self._shelf.write(data)
+
+    def recall(self, kept: bytes | tuple[int, int]) -> bytes:
+        if isinstance(kept, bytes):
+            return kept
+        assert self._shelf
+        with self._shelf_lock:
+            self._shelf.seek(kept[0])
+            return self._shelf.read(kept[1])
+
     def close(self) -> None:
+        if self._shelf:
+            self._shelf.close()
         if self._scratch:
             self._scratch.cleanup()

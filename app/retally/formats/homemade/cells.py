@@ -31,6 +31,12 @@ def label(value: Any) -> str:
     return str(int(value)) if isinstance(value, float) and value.is_integer() else as_text(value)
 
 
+def item(value: Any) -> str:
+    """pandas writes 7 as 7.0 in a column that has a gap."""
+    text = label(value)
+    return text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else text
+
+
 def word(value: Any) -> str | None:
     if isinstance(value, list):
         return word(value[0]) if value else None

@@ -63,16 +63,13 @@ class Columns:
         self.rows = rows
         self.values: dict[str, list[Any]] = {name: [] for name in header}
         """The values that are not missing, by column."""
-        self.gaps: set[str] = set()
         self.top: dict[str, None] = dict.fromkeys(self.values)
         for row in rows:
             self.top.update(dict.fromkeys(row))
             for name, value in leaves(row):
                 if name in self.values or len(self.values) < _MOST_COLUMNS:
                     values = self.values.setdefault(name, [])
-                    if is_missing(value):
-                        self.gaps.add(name)
-                    else:
+                    if not is_missing(value):
                         values.append(value)
 
     def __iter__(self) -> Iterator[str]:

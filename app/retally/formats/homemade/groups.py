@@ -8,7 +8,8 @@ from retally.errors import InputError
 from retally.formats import documents
 from retally.formats.archives import Member
 from retally.formats.homemade.columns import ABSENT, Columns, dig, leaves, plain
-from retally.formats.homemade.guessing import Mapping, guess, may_hold_output
+from retally.formats.homemade.guessing import guess, may_hold_output
+from retally.formats.homemade.mapping import Mapping
 from retally.formats.homemade.vocabulary import candidates, is_text, rank
 from retally.formats.patterns import PLACEHOLDER, match
 from retally.formats.records import Wanted, first_rows, is_json, json_tables
@@ -19,6 +20,7 @@ _SAMPLED_ROWS = 200
 _SAMPLED_TABLES = 5
 _KEY_IN_TEXT = re.compile(rb'["\']([\w -]{1,40})["\']\s*:')
 _PATH = re.compile(r"[\w.~-]*[/\\][\w./\\-]*|[\w-]+\.[a-z]{2,7}")
+_NEEDED = ("model", "item", "output")
 _OF_A_RUN = ("model", "finish_reason", "output_tokens", "harness_score", "harness_answer")
 
 
@@ -31,6 +33,8 @@ class Group:
     mapping: Mapping = field(default_factory=Mapping)
     fault: InputError | None = None
     """Why the spec does not fit these tables."""
+    optional: list[str] = field(default_factory=list)
+    """Columns that the spec names and other files have, which these may do without."""
 
     @property
     def single(self) -> bool:
@@ -47,6 +51,9 @@ class Group:
 
     def settle(self) -> None:
         self.columns = Columns(self.sample, self.tables[0].columns)
+        for name in self.optional:
+            if not self.columns.find(name):
+                self.columns.values[name] = []
         try:
             self.mapping, self.fault = guess(self.columns, self.source, self.tables[0].path), None
         except InputError as error:
@@ -97,7 +104,7 @@ def sort_tables(members: Iterable[Member], source: SourceSpec) -> Sorting:
     for member in members:
         try:
             for table in tables_in(member, wanted, source.rows, named=bool(source.files)):
-                if source.sheet and match(source.sheet, table.sheet or "") is None:
+                if source.match_sheet(table.sheet) is None:
                     continue
                 if opening := first_rows(table, 20):
                     shape = frozenset(name for row in opening for name in row)
@@ -108,7 +115,11 @@ def sort_tables(members: Iterable[Member], source: SourceSpec) -> Sorting:
             if source.files or _promises_results(member):
                 raise
             sorting.faults[member.path] = error
+    named = [c for r, c in source.fields.given().items() if r not in _NEEDED and isinstance(c, str)]
+    seen = [Columns(group.sample, group.tables[0].columns) for group in groups.values() if named]
+    optional = [name for name in named if name and any(columns.find(name) for columns in seen)]
     for group in groups.values():
+        group.optional = optional
         group.settle()
     sorting.groups = _join_records(list(groups.values()))
     return sorting

@@ -8,7 +8,7 @@ from typing import Any
 from retally.errors import InputError
 from retally.formats.homemade import cells
 from retally.formats.homemade.columns import ABSENT, Columns, dig, is_missing
-from retally.formats.homemade.guessing import LONGEST_SLICE, Mapping, may_be_slice
+from retally.formats.homemade.mapping import LONGEST_SLICE, Mapping, may_be_slice
 from retally.formats.parts import Draft
 from retally.formats.pictures import images_in
 from retally.formats.tables import Row, Table
@@ -18,7 +18,7 @@ _CONVERTERS: dict[str, Callable[[Any], Any]] = {
     "model": cells.label,
     "task": cells.label,
     "variant": cells.label,
-    "item": cells.label,
+    "item": cells.item,
     "repeat": cells.repeat,
     "prompt": cells.prompt,
     "images": lambda value: images_in(cells.structure(value)),
@@ -37,6 +37,7 @@ _CONVERTERS: dict[str, Callable[[Any], Any]] = {
 _PER_REPLY = ("reasoning", "finish_reason", "output_tokens", "harness_answer", "harness_score")
 _REMEMBERED_ITEMS = 200_000
 _MOST_SLICES = 50
+_FACTS = {"model", "item", "prompt", "reference"}
 _TOTAL = re.compile(r"(?i)(?:grand |sub)?total:?|sum|mean|average|overall")
 
 
@@ -135,6 +136,23 @@ class Layout:
         values["slices"] = slices
         return values
 
+    def is_request(self, row: Row, values: dict[str, Any], table: Table, where: str) -> bool:
+        """Whether a row without text is an output all the same, and not a total or a note."""
+        if "error" in values or "finish_reason" in values:
+            return True
+        facts = values.keys() & _FACTS
+        if self.output not in row:
+            if facts - {"model"}:
+                raise InputError(
+                    f'{where}: no "{self.output}" field, and no error to say why. '
+                    "Mend the row, or name the output's column in a spec and import again."
+                )
+            return False
+        if not table.columns:
+            return True
+        is_total = _TOTAL.fullmatch(str(next(iter(row.values()))).strip())
+        return not is_total and len(facts) >= min(2, len(self.fields.keys() & _FACTS))
+
     def replies(self, row: Row) -> list[Row]:
         """A row with several generations, as one row for each."""
         texts = row[self.output]
@@ -190,7 +208,12 @@ class Reader:
         plans = []
         for layout, said in sheet.layouts:
             given = sheet.defaults | said
-            fields = {role: _CONVERTERS[role](given[role]) for role in given if role in _CONVERTERS}
+            try:
+                fields = {r: _CONVERTERS[r](given[r]) for r in given if r in _CONVERTERS}
+            except ValueError as expected:
+                raise InputError(
+                    f"{table.path}: a placeholder in the spec needs {expected}, in {given}."
+                ) from None
             slices = {name: value for name, value in given.items() if name not in _CONVERTERS}
             plans.append((layout, fields, slices, said))
         for number, row in table.rows():
@@ -200,13 +223,14 @@ class Reader:
                 continue
             for layout, fields, slices, said in plans:
                 text = layout.spread(row).get(layout.output, ABSENT)
-                if said and (text is ABSENT or is_missing(text)):
+                blank = text is ABSENT or text is None or text != text
+                # In a wide table, an empty cell is a request that was never made.
+                if blank and len(plans) > 1:
                     continue
                 for reply in layout.replies(row) if type(text) is list else (row,):
                     values = layout.values(reply, origin)
-                    if (text is ABSENT or text is None) and not self._failed(
-                        text, values, origin, layout
-                    ):
+                    if blank and not layout.is_request(row, values, table, origin):
+                        self._stray(origin)
                         continue
                     if slices:
                         values["slices"].update(slices)
@@ -217,24 +241,6 @@ class Reader:
     def _stray(self, origin: str) -> None:
         self._stray_count += 1
         self._strays = self._strays or [origin]
-
-    def _failed(self, text: Any, values: dict[str, Any], origin: str, layout: Layout) -> bool:
-        """Whether a row without text is a request all the same, and not a total or a note."""
-        if "error" in values or "finish_reason" in values:
-            return True
-        about_an_item = "item" in values or "prompt" in values or "reference" in values
-        if text is ABSENT and about_an_item:
-            raise InputError(
-                f'{origin}: no "{layout.output}" field, and no error to say why. '
-                "Mend the row, or name the output's column in a spec and import again."
-            )
-        facts = values.keys() & {"model", "item", "prompt", "reference"}
-        expected = layout.fields.keys() & {"model", "item", "prompt", "reference"}
-        is_total = any(_TOTAL.fullmatch(str(value)) for value in values.values())
-        if text is ABSENT or is_total or len(facts) < min(2, len(expected)):
-            self._stray(origin)
-            return False
-        return True
 
     def _output(
         self, name: str, layout: Layout, row: Row, values: dict[str, Any], origin: str

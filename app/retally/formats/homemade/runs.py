@@ -12,7 +12,7 @@ from retally.formats.homemade.groups import Group
 from retally.formats.homemade.naming import names_beside, names_in, without_shard
 from retally.formats.homemade.rows import Layout, Reader, Sheet
 from retally.formats.parts import Draft, Part
-from retally.formats.patterns import match, shared_start
+from retally.formats.patterns import shared_start
 from retally.formats.records import first_rows
 from retally.formats.spec import Spec
 from retally.formats.tables import Table
@@ -53,9 +53,7 @@ def _sheets(group: Group, captured: Captured) -> list[Sheet]:
         Sheet(
             table,
             layouts,
-            values
-            | captured.get(table.member.path, {})
-            | (match(source.sheet, table.sheet or "") or {} if source.sheet else {}),
+            values | captured.get(table.member.path, {}) | (source.match_sheet(table.sheet) or {}),
         )
         for table in group.tables
     ]

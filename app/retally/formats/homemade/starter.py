@@ -38,14 +38,22 @@ def _step(names: Sequence[str], *, narrow: bool) -> str:
 
 def source_of(group: Group, locator: Locator) -> SourceSpec:
     source, mapping = group.source, group.mapping
-    sheets = {table.sheet for table in group.tables}
-    only = sheets.pop() if len(sheets) == 1 else None
-    in_workbook = group.tables[0].format == "xlsx"
+    sheets = list(dict.fromkeys(table.sheet or "" for table in group.tables))
     return structs.replace(
         source,
         files=source.files or glob_of([table.member.path for table in group.tables], locator),
-        sheet=source.sheet or (only if in_workbook else None),
-        rows=source.rows or (None if in_workbook else only),
+        sheet=source.sheet or (sheets if all(sheets) else None),
         columns=mapping.wide,
         fields=Fields(**source.fields.given() | mapping.fields),
     )
+
+
+def sources_of(groups: Sequence[Group], locator: Locator) -> list[SourceSpec]:
+    """A given source whose files come in several shapes stays as it was given."""
+    by_source: dict[int, list[Group]] = {}
+    for group in groups:
+        by_source.setdefault(id(group.source if group.source.files else group), []).append(group)
+    return [
+        source_of(some[0], locator) if len(some) == 1 else some[0].source
+        for some in by_source.values()
+    ]

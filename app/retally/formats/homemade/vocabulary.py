@@ -44,7 +44,8 @@ _NAMES = {
     "reference": rf"reference {_TRUE}_{_ANSWER} (?!correct|right){_TRUE}s? "
     rf"{_TRUE}_(?:output|response|text|solution) answer_?key answer_(?:gt|gold|true) answers? "
     r"answer_(?:letter|label|index|idx) label solution correct",
-    "reasoning": r"reasoning (?:reasoning|thinking)_(?:content|text|trace) thinking thoughts?",
+    "reasoning": r"reasoning (?:\w+_)?(?:reasoning|thinking)_(?:content|text|trace) "
+    r"thinking thoughts?",
     "finish_reason": r"finish_reason (?:\w+_)?(?:finish|stop|done)_reasons?",
     "output_tokens": r"output_tokens (?:\w+_)?(?:completion|output|generated|response|answer|gen)"
     r"_tokens?(?:_count)? tokens_out eval_count",
@@ -127,6 +128,10 @@ def _is_options(value: Any) -> bool:
     return not replies and _converts(cells.choices)(value)
 
 
+def _is_scores(value: Any) -> bool:
+    return all(map(_converts(cells.score), value if isinstance(value, list) else [value]))
+
+
 _FITS: dict[str, Callable[[Any], bool]] = {
     "output": is_text,
     "maybe_output": is_text,
@@ -143,7 +148,7 @@ _FITS: dict[str, Callable[[Any], bool]] = {
     "reasoning_tokens": _converts(cells.count),
     "max_tokens": _converts(cells.count),
     "error": lambda value: not re.fullmatch(r"-?\d*\.\d+", str(value)),
-    "harness_score": _converts(cells.score),
+    "harness_score": _is_scores,
 }
 
 
