@@ -73,6 +73,7 @@ def outcome(text, choices=GASES, **options):
         "neon",
         "Neon.",
         "The gas is neon.",
+        "Given that it glows red, we can conclude that the gas is neon.",
         "The gas is **neon**, not argon.",
         "Neon is lighter than argon.",
         "Réponse : B",

@@ -4,6 +4,8 @@ from collections import Counter
 from hashlib import sha256
 from pathlib import PurePosixPath
 
+import pytest
+
 from retally import RuleSet, canonical_number, read
 
 
@@ -52,7 +54,7 @@ def test_the_study_is_recovered_by_its_two_rules_and_not_without_them(corpus):
 
 
 def is_held_out(row):
-    """A third of the rows, which the reader's cues were not developed on."""
+    """A third of the rows, set aside while the reader was first built."""
     return sha256(row["id"].encode()).digest()[0] % 3 == 0
 
 
@@ -67,3 +69,22 @@ def shares(corpus, kind, held_out):
             answer = read(row["output"], kind=kind, choices=row["choices"]).answer
             tally["agrees" if answer == label else "silent" if answer is None else "wrong"] += 1
     return tally["agrees"] / tally.total(), tally["wrong"] / tally.total()
+
+
+@pytest.mark.parametrize("held_out", [False, True])
+def test_numbers_in_real_outputs_are_found_and_seldom_invented(corpus, held_out):
+    agrees, wrong = shares(corpus, "number", held_out)
+    assert agrees >= 0.94
+    assert wrong <= 0.025
+
+
+@pytest.mark.parametrize("held_out", [False, True])
+def test_choices_in_real_outputs_are_seldom_invented(corpus, held_out):
+    assert shares(corpus, "choice", held_out)[1] <= 0.025
+
+
+@pytest.mark.parametrize("held_out", [False, True])
+def test_choices_in_real_outputs_are_found_as_often_as_before(corpus, held_out):
+    # The aim is 95%, and is not met. About 5% of the labels pick from an echoed list of options,
+    # from a run-on, or between a letter and a text that disagree, which the reader must not do.
+    assert shares(corpus, "choice", held_out)[0] >= 0.939

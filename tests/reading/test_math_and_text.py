@@ -90,3 +90,4 @@ def test_a_free_reply_is_its_visible_text():
     text = "<think>Be brief.</think>\n\n**Rain** is likely.\n<|im_end|>"
     reading = read(text, kind="free")
     assert reading.answer == text[slice(*reading.span)] == "**Rain** is likely."
+    assert read("Rain. <think>Or snow?</think>Take a coat.").answer == "Rain. Take a coat."

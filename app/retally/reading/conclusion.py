@@ -15,13 +15,14 @@ _PLAN = pattern(
     r"\W*+(?:to (?:find|solve|determine|calculate|answer|compute)|let\b|first\b"
     r"|step \d|we (?:need|are given|have|know|can|will|refer)|i (?:need|will|['’]ll)|given\b"
     r"|the (?:question|problem|user)|here(?:['’]s| is| are) (?:how|the steps)|please\b"
-    r"|(?:check|verif|note)\w*\b|[a-z]\) )"
+    r"|(?:check|verif|note|for example)\w*\b|[a-z]\) )|\s*[-*] [^:=\n]{1,30}: \S+\s*\Z"
 )
 _COMES_TO = pattern(r"\d\)? ?= ?\S*\d")
 _BULLET = pattern(r"[\W\d_]*+(?:and )?")
 _SUMS_UP = pattern(
     r"(?:the |my )?final\b|round(?:ed|ing)\b|(?:that|this) (?:makes|gives|leaves)"
-    r"|however, .*\b(?:estimate|guess)\b"
+    r"|(?:given|since|from)\b.*, we (?:can )?(?:deduce|conclude|infer)\b"
+    r"|(?:of|among) (?:those|these|them)\b|however, .*\b(?:estimate|guess)\b"
 )
 _RESULT = pattern(
     r"\b(?:difference|total|sum|left|remain\w*|average|mean|ratio|result|altogether|in all|now"

@@ -5,7 +5,7 @@ from enum import IntEnum
 from fractions import Fraction
 
 from retally.reading import cues
-from retally.reading.conclusion import telling_sentences
+from retally.reading.conclusion import concludes, telling_sentences
 from retally.reading.lazy import pattern, skip
 from retally.reading.numbers import NUMBER, NUMBER_START, value_of
 from retally.reading.page import Candidate, Page, faulty, hedged
@@ -59,6 +59,9 @@ _EXPLANATION = pattern(
     r", (?:with|which|as|while|and|but|where|meaning)\b| (?:because|since|compared|while|when)\b"
     r"| \((?=[a-z])"
 )
+
+_AND_THE = pattern(r" and (?:the|its|at) ")
+_GOES_ON_LISTING = pattern(r"\)?, \d+(?:\.\d+)?, ")
 
 _EQUALS = pattern(r"=(?<![<>!]=)|≈|\\approx| equals\b")
 _WORKING = pattern(r"[-+−×÷/^·√π!*(\\]|\bx\b|\d")
@@ -120,11 +123,21 @@ class Numbers:
             ):
                 found.set_apart = not start
                 return found
-        for start, end in telling_sentences(page):
-            if found := number_in(page, start, end):
-                found.repairs = ("missing-marker", *found.repairs)
-                return found
-        return None
+        return _concluded(page)
+
+
+def _concluded(page: Page) -> Candidate | None:
+    """The number of the likeliest sentence, unless it is only mentioned and another is stated."""
+    found = None
+    for span in telling_sentences(page):
+        number, weight = _main_number(page.low, *span)
+        is_firm = weight >= _Weight.STATED or concludes(page.low, span)
+        if number and (is_firm or not found):
+            found = _candidate(page.low, number, span[1])
+            found.repairs = ("missing-marker", *found.repairs)
+            if is_firm:
+                break
+    return found
 
 
 def _number_at(low: str, start: int, end: int) -> re.Match[str] | None:
@@ -159,20 +172,27 @@ def _later_in_sentence(page: Page, start: int, end: int) -> Candidate | None:
 
 def number_in(page: Page, start: int, end: int) -> Candidate | None:
     """The number that a sentence states, as against those that it only mentions."""
-    low = page.low
+    number, _ = _main_number(page.low, start, end)
+    return _candidate(page.low, number, end) if number else None
+
+
+def _main_number(low: str, start: int, end: int) -> tuple[re.Match[str] | None, _Weight]:
     numbers = _numbers(low, skip(_LIST_MARK, low, start, end), end)
     weights = [_weight(low, start, end, number) for number in numbers]
     most = max(weights, default=_Weight.NONE)
     best = [number for number, weight in zip(numbers, weights, strict=True) if weight == most]
     if not most or (most < _Weight.STATED and len({value_of(number) for number in best}) > 1):
-        return None
+        return None, most
     # The last of them before the sentence turns to explaining itself.
     turn = _EXPLANATION.search(low, best[0].end(), end)
     if turn and not cues.CONCLUSION.search(low, turn.start(), end):
         best = [number for number in best if number.start() < turn.start()]
-    if cues.NEGATION.search(low, max(start, best[-1].start() - 16), best[-1].start()):
-        return None
-    return _candidate(low, best[-1], end)
+    main = best[-1]
+    is_one_of_two = len(best) > 1 and _AND_THE.search(low, best[-2].end(), main.start())
+    if is_one_of_two or _GOES_ON_LISTING.match(low, main.end(), end):
+        return None, most
+    is_denied = cues.NEGATION.search(low, max(start, main.start() - 16), main.start())
+    return None if is_denied else main, most
 
 
 def _numbers(low: str, position: int, end: int) -> list[re.Match[str]]:

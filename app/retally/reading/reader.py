@@ -144,7 +144,7 @@ def _read_free(reply: Reply, cut: Cut | None, may_infer: bool) -> Reading:
         return _refused(span)
     if may_infer and truncation.breaks_off(text):
         cut = truncation.MID_SENTENCE
-    return _truncated(cut) if cut else Reading(Status.ANSWERED, text, (0, len(text)))
+    return _truncated(cut) if cut else Reading(Status.ANSWERED, reply.visible(), (0, len(text)))
 
 
 def _read_value(

@@ -58,6 +58,12 @@ class Reply(Struct, gc=False):
     """The text ends inside a block of reasoning."""
     closed: bool = False
     """A token or a block of reasoning follows the reply, so that no cut can have touched it."""
+    blanks: tuple[Span, ...] = ()
+
+    def visible(self) -> str:
+        """The text with its blanks closed up."""
+        edges = [0, *(max(0, edge - self.offset) for span in self.blanks for edge in span), None]
+        return "".join(self.text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
 
 
 class _Aside(Struct, gc=False):
@@ -85,6 +91,7 @@ def split_reply(raw: str, plan: Plan) -> Reply:
         offset,
         reasoning=tuple(sorted((aside.start, aside.end) for aside in thoughts)),
         repairs=tuple(dict.fromkeys(aside.rule for aside in asides)),
+        blanks=tuple(sorted((aside.start, aside.end) for aside in asides)),
         still_reasoning=any(aside.unclosed for aside in thoughts),
         closed=bool(stripped) and any(aside.start >= offset + len(stripped) for aside in asides),
     )
