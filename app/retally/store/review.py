@@ -24,6 +24,7 @@ from sqlalchemy import (
 from retally.store import audits
 from retally.store.columns import Id, Verbatim, created_at, metadata, parent, required
 from retally.store.database import insert_rows
+from retally.store.users import users
 
 acts = Table(
     "review_acts",
@@ -126,8 +127,8 @@ def find(
 def latest(
     connection: Connection, audit_id: int, limit: int, before: int | None = None, **equal: Any
 ) -> list[Act]:
-    """Newest first."""
-    query = select(*_COLUMNS).filter_by(audit_id=audit_id, **equal)
+    """Newest first. An undoing shows in the act that it undid, and is left out."""
+    query = select(*_COLUMNS).filter_by(audit_id=audit_id, **equal).where(acts.c.kind != "undo")
     if before is not None:
         query = query.where(acts.c.number < before)
     query = query.order_by(acts.c.number.desc()).limit(limit)
@@ -145,3 +146,10 @@ def places_of(connection: Connection, audit_id: int, number: int) -> list[Place]
     query = select(listed_outputs.c.run_id, listed_outputs.c.position)
     query = query.filter_by(audit_id=audit_id, act=number).order_by(listed_outputs.c.place)
     return [(run_id, position) for run_id, position in connection.execute(query)]
+
+
+def reviewer_names(connection: Connection, audit_id: int) -> list[str]:
+    members = audits.memberships
+    query = select(users.c.name).join(members, members.c.user_id == users.c.id)
+    query = query.where(members.c.audit_id == audit_id, members.c.role != "viewer")
+    return list(connection.scalars(query))

@@ -1,0 +1,1 @@
+"""A team's review of failed outputs. Nothing here changes a score or an output."""

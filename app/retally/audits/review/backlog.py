@@ -1,0 +1,172 @@
+"""What one count gives a team to review: its failure groups, across all cells.
+
+Every output of the count has an index, run after run, so that sets of outputs are plain arrays.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from retally.analysis import CountedRun, Finding, Selection, select
+from retally.analysis.groups import group_key
+from retally.audits.counts import Count
+from retally.errors import NotFoundError
+from retally.store.review import Place
+
+Indexes = NDArray[np.intp]
+
+RECOVERED = "recovered"
+_HARNESS_GROUPS = {
+    RECOVERED: "the harness read no answer, and Retally does",
+    "changed": "the harness and Retally read different answers",
+    "marked-wrong": "the answer is right, and the harness marked it wrong",
+}
+_SUSPECT = "suspect-reference"
+_ANSWERED_GROUPS = _HARNESS_GROUPS | {
+    _SUSPECT: "models agree on an answer other than the reference"
+}
+
+
+class Layout:
+    """Where each run's outputs stand among those of a count."""
+
+    def __init__(self, count: Count) -> None:
+        self.number = count.number
+        self.sizes = {run_id: cells[0].n for run_id, cells in sorted(count.cells_by_run.items())}
+        self.run_ids = np.array(list(self.sizes), np.intp)
+        self.edges: Indexes = np.cumsum([0, *self.sizes.values()])
+        self.starts = dict(zip(self.sizes, self.edges.tolist(), strict=False))
+        self.size = int(self.edges[-1])
+
+    def holds(self, place: Place) -> bool:
+        return 0 <= place[1] < self.sizes.get(place[0], 0)
+
+    def indexes(self, places: Sequence[Place]) -> Indexes:
+        for place in places:
+            if not self.holds(place):
+                raise NotFoundError(f"This audit has no output {place[1]} in a run {place[0]}.")
+        return np.array([self.starts[run_id] + position for run_id, position in places], np.intp)
+
+    def places(self, indexes: Indexes) -> list[Place]:
+        slots = self.slots(indexes)
+        positions = indexes - self.edges[slots]
+        return list(zip(self.run_ids[slots].tolist(), positions.tolist(), strict=True))
+
+    def slots(self, indexes: Indexes) -> Indexes:
+        """For each output, its run's place in `run_ids`."""
+        return np.searchsorted(self.edges, indexes, side="right") - 1
+
+    def in_run(self, indexes: Indexes, run_id: int) -> Indexes:
+        """`indexes` are in order."""
+        if run_id not in self.sizes:
+            raise NotFoundError(f"Count {self.number} has no run {run_id}.")
+        start = self.starts[run_id]
+        first, last = np.searchsorted(indexes, [start, start + self.sizes[run_id]])
+        return indexes[first:last]
+
+    def carried(self, indexes: Indexes, source: "Layout") -> Indexes:
+        """The same outputs, whose `indexes` are from another count, where this count has them."""
+        slots = source.slots(indexes)
+        starts = np.array([self.starts.get(run_id, -1) for run_id in source.sizes], np.intp)[slots]
+        moved: Indexes = indexes - source.edges[slots] + starts
+        return moved[starts >= 0]
+
+
+@dataclass(frozen=True)
+class Group:
+    key: str
+    label: str
+    status: str
+    members: Indexes
+    runs: int
+    stake: float
+    """Its share of each run that it touches, added up: 1 is a whole cell's score."""
+
+
+@dataclass(frozen=True)
+class Backlog:
+    layout: Layout
+    groups: dict[str, Group]
+    """Largest stake first."""
+
+    @cached_property
+    def members(self) -> Indexes:
+        return union([group.members for group in self.groups.values()], self.layout.size)
+
+    def group(self, key: str) -> Group:
+        if key not in self.groups:
+            raise NotFoundError(
+                f"Count {self.layout.number} has no such group. A later count may have emptied it."
+            )
+        return self.groups[key]
+
+
+def union(parts: Sequence[Indexes], size: int) -> Indexes:
+    chosen = np.zeros(size, np.bool_)
+    for part in parts:
+        chosen[part] = True
+    return np.flatnonzero(chosen)
+
+
+def layout_of(count: Count) -> Layout:
+    key = "review layout", count.audit_id, count.number
+    return count.workspace.remember(key, lambda: (Layout(count), 200 * len(count.cells)))
+
+
+def backlog_of(count: Count) -> Backlog:
+    def load() -> tuple[Backlog, int]:
+        groups = sorted(_groups(count), key=lambda g: (-g.stake, -len(g.members), g.key))
+        size = sum(2 * group.members.nbytes + 500 for group in groups)
+        return Backlog(layout_of(count), {group.key: group for group in groups}), size
+
+    return count.workspace.remember(("review backlog", count.audit_id, count.number), load)
+
+
+def _groups(count: Count) -> Iterator[Group]:
+    layout = layout_of(count)
+    parts: dict[str, list[Indexes]] = defaultdict(list)
+    stakes: dict[str, float] = defaultdict(float)
+    for run_id, start in layout.starts.items():
+        cells = count.cells_by_run[run_id]
+        findings = [finding for cell in cells for finding in count.findings_of(cell)]
+        differs = any(cell.recovered or cell.changed for cell in cells)
+        if not (findings or differs or set(cells[0].statuses) - {"answered"}):
+            continue
+        counted = count.counted(run_id)
+        for cause, positions in (*_failures(counted), *_answered(counted, findings)):
+            if len(positions):
+                parts[cause].append(positions + start)
+                stakes[cause] += len(positions) / cells[0].n
+    for cause, of_runs in parts.items():
+        if cause in _ANSWERED_GROUPS:
+            key, status, label = cause, "answered", _ANSWERED_GROUPS[cause]
+        else:
+            key, (status, _, label) = group_key(cause), cause.partition(":")
+        yield Group(key, label, status, np.concatenate(of_runs), len(of_runs), stakes[cause])
+
+
+def _failures(counted: CountedRun) -> Iterator[tuple[str, Indexes]]:
+    causes = counted.tally.causes
+    sizes = np.bincount(causes.codes, minlength=len(causes.sets))
+    by_set = np.split(np.argsort(causes.codes, kind="stable"), np.cumsum(sizes))
+    by_cause: dict[str, list[NDArray[Any]]] = defaultdict(list)
+    for names, positions in zip(causes.sets, by_set, strict=False):
+        for name in names:
+            by_cause[name].append(positions)
+    for name, parts in by_cause.items():
+        yield name, np.sort(np.concatenate(parts))
+
+
+def _answered(counted: CountedRun, findings: Sequence[Finding]) -> Iterator[tuple[str, Indexes]]:
+    """Outputs that hold an answer, and where the harness or the reference may be at fault."""
+    size, scorers = len(counted.tally), counted.run.cell_scorers
+    for mark in _HARNESS_GROUPS:
+        selection = Selection(mark=(mark,))
+        yield mark, union([select(counted, each.name, selection) for each in scorers], size)
+    suspect = [select(counted, f.scorer, f.selection) for f in findings if f.kind == _SUSPECT]
+    yield _SUSPECT, union(suspect, size)

@@ -1,0 +1,32 @@
+"""Outputs from anywhere in a count, each under the scorer that put it up for review."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from retally.audits.browsing import Read, fetch
+from retally.audits.counts import Count
+from retally.audits.review.backlog import layout_of
+from retally.store.review import Place
+
+
+def reads_at(count: Count, places: Sequence[Place]) -> list[Read]:
+    layout_of(count).indexes(places)
+    by_run = defaultdict(list)
+    for run_id, position in places:
+        by_run[run_id].append(position)
+    found = {
+        (run_id, read.position): _under_differing_scorer(count, read)
+        for run_id, positions in by_run.items()
+        for read in fetch(count, count.cell(run_id), positions)
+    }
+    return [found[place] for place in places]
+
+
+def read_at(count: Count, place: Place) -> Read:
+    return reads_at(count, [place])[0]
+
+
+def _under_differing_scorer(count: Count, read: Read) -> Read:
+    each = (replace(read, cell=cell) for cell in count.cells_by_run[read.cell.run_id])
+    return next((other for other in each if other.comparison.change not in (None, "same")), read)
