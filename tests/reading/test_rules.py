@@ -79,6 +79,11 @@ def test_neither_overwrites_what_the_model_wrote():
     assert order('{"parts": []}', item=None).status == "invalid"
 
 
+def test_a_source_may_be_typed_with_a_capital():
+    fill = rules({"type": "fill-from-metadata", "key": "order", "from": "Item"})
+    assert order('{"parts": []}', fill).answer["order"] == "o-1"
+
+
 def test_a_problem_under_a_renamed_key_points_at_the_raw_text():
     text = '{"items": [{"name": "nut"}]}'
     (problem,) = order(text).problems

@@ -68,8 +68,9 @@ class Fit:
             if rule.key in declared or not declared:
                 self._rename((), rule.key, rule.synonym, declared)
         for fill in self._plan.fills:
-            if fill.key not in self.value and metadata.get(fill.source) is not None:
-                self.value = {fill.key: metadata[fill.source], **self.value}
+            known = metadata.get(fill.source, metadata.get(fill.source.lower()))
+            if fill.key not in self.value and known is not None:
+                self.value = {fill.key: known, **self.value}
                 self.repairs[fill.type] = None
 
     def _mend(self, fault: Fault) -> bool:
