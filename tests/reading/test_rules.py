@@ -201,7 +201,6 @@ FILL = {"type": "fill-from-metadata", "key": "id", "from": "item"}
         ({**CUE, "cue": " "}, "`cue` is empty"),
         ({"type": "answer-pattern", "pattern": r"(a)\1"}, "not valid RE2"),
         ({"type": "answer-pattern", "pattern": "a+"}, "0 groups"),
-        ({"type": "answer-pattern", "pattern": r"\b(B)\b"}, "would favour it"),
         ({"type": "turn-off", "rule": "bold"}, "no standard rule 'bold'"),
         ("answer-cue", "not a table"),
     ],

@@ -223,9 +223,4 @@ def compile_pattern(pattern: str) -> Any:
             f"the pattern has {compiled.groups} groups. Put one group, (...), around the answer, "
             "and write any others as (?:...)"
         )
-    if re.search(r"(?<!\\)\((?:\?P?<\w+>)?[\w ]*\)", pattern):
-        raise InputError(
-            "the pattern's group can match only one answer, and so would favour it. "
-            "Let it match any answer, as ([A-D]) does"
-        )
     return compiled
