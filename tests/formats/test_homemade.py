@@ -27,6 +27,10 @@ def only(folder, row):
         ({"raw_output": LONG, "output": "B", "target": "C"}, None),
         ({"completion": LONG, "label": "C", "prediction": "B", "correct": False}, "B"),
         ({"response": LONG, "correct": "C"}, None),
+        ({"actual_output": LONG, "expected_output": "C"}, None),
+        ({"final_response": LONG, "thinking_response": "Hm.", "labels": "C"}, None),
+        ({"model": "ash", "prompt": "Why?", "text": LONG, "gold": "C"}, None),
+        ({"model": "ash", "messages": [{"role": "assistant", "content": LONG}], "gt": "C"}, None),
         ({"response": LONG, "answer": "C", "correct": 0, "pred": "B"}, "B"),
         ({"generation": [LONG], "gt": "C", "pred": ["B"], "score": [False]}, "B"),
         ({"doc": {"answer": "C"}, "result": {"response": LONG, "extracted_answer": "B"}}, "B"),
@@ -83,6 +87,8 @@ def test_several_generations_of_an_item_are_repeats(tmp_path):
     [
         ({"question": "Why?", "answer": "B"}, "Is `answer` the model's output or the reference"),
         ({"output": "B", "response": LONG}, "Which of `output` and `response`"),
+        ({"output": "B", "predict": LONG}, "Which of `output` and `predict`"),
+        ({"gold": "B", "pred": "B", "said": LONG}, "Which of `pred` and `said`"),
         ({"response": LONG, "answer": "B", "label": "C"}, "Is `answer` the reference, or"),
         ({"model": "ash", "id": 1, "antwort": LONG}, "Is the model's output in `antwort`"),
         ({"question": "Why?", "ash": LONG, "elm": LONG}, "Does each of `ash` and `elm`"),
@@ -94,6 +100,11 @@ def test_unclear_mapping_names_its_doubt_and_its_starter_spec_works(tmp_path, ro
         read(tmp_path, files)
     starter = pickle.loads(pickle.dumps(raised.value)).starter
     assert read(tmp_path, files, starter.to_toml())[0].texts[0] in row.values()
+
+
+def test_output_saved_as_an_object_is_one_output(tmp_path):
+    row = {"response": {"name": "x", "age": 3}, "expected": {"name": "x", "age": 4}}
+    assert only(tmp_path, row).text == '{"name": "x", "age": 3}'
 
 
 def test_two_columns_of_one_name_are_a_doubt(tmp_path):
@@ -171,7 +182,7 @@ LAYOUTS = {
         [("ash", "", "", 2), ("elm", "", "", 1), ("oak", "", "", 1)],
     ),
     "wide, by repeat": ({"ash.csv": "id,output_1,output_2\n1,a,b\n"}, [("ash", "", "", 2)]),
-    "one named column": ({"r.csv": "id,ash_output\n1,a\n2,\n"}, [("ash", "", "", 2)]),
+    "one named column": ({"r.csv": "id,ash-7b_output\n1,a\n2,\n"}, [("ash-7b", "", "", 2)]),
 }
 
 

@@ -44,8 +44,10 @@ DEEP = '{"output": "a", "x": ' + "[" * 9 + "]" * 9 + "}"
         ("r.json", f"[{DEEP}]", "max_json_depth", 10),
         ("r.jsonl", jsonl(ROWS), "max_output_bytes", 100),
         ("r.csv", delimited(ROWS), "max_output_bytes", 100),
+        ("r.parquet", parquet(ROWS), "max_output_bytes", 100),
+        ("r.xlsx", workbook({"S": [["output"], ["a" * 9000]]}), "max_output_bytes", 9000),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_limit_admits_its_value_and_refuses_more_by_name(tmp_path, name, content, limit, enough):
     assert read(tmp_path, {name: content}, **{limit: enough})

@@ -5,8 +5,10 @@ from msgspec import structs
 
 from retally.contracts import ChoiceMetric
 from retally.errors import InputError
+from retally.formats import propose
+from retally.limits import Limits
 from retally.outputs import Image, Message, Output, Scorer, Verdict
-from tests.formats.uploads import PNG, jsonl, passed_over, read, zipped
+from tests.formats.uploads import PNG, jsonl, passed_over, read, stored, zipped
 
 
 def test_every_field_arrives(tmp_path):
@@ -40,6 +42,14 @@ def test_every_field_arrives(tmp_path):
     ]
     assert run.run.scorers == [Scorer()]
     assert (run.contract.metric, run.contract.inferred) == (ChoiceMetric(), True)
+
+
+def test_other_fields_are_slices_whatever_they_are_called(tmp_path):
+    others = {"method": "a", "dataset": "b", "seed": "1", "answer_type": "integer"}
+    files = {"results.jsonl": jsonl([{"item": "q", "output": "x"} | others])}
+    (run,) = read(tmp_path, files)
+    assert (run.names, run.outputs[0].slices) == (("", "", ""), others)
+    assert read(tmp_path, files, propose(stored(tmp_path, files), None, Limits()).spec) == [run]
 
 
 def test_output_alone_is_enough(tmp_path):
@@ -106,6 +116,9 @@ def test_other_files_are_passed_over_with_a_reason(tmp_path):
         "schema.json": {"type": "object", "properties": {"output": {"type": "string"}}},
         "questions.csv": "id,question,answer\n1,Why?,Because\n",
         "summary.csv": "model,accuracy\nash,0.5\n",
+        "counts.csv": "model,responses,accuracy\nash,500,0.5\n",
+        "index.csv": "model,output\nash,out/ash.jsonl\n",
+        "models.csv": "model,about\nash,A small model that we trained ourselves\n",
         "board.csv": "id,ash-7b,elm-2b\nquiz,0.5,0.25\n",
         "names.csv": "name\nRené\n".encode("cp1252"),
         "empty.jsonl": "",

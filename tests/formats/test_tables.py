@@ -31,6 +31,7 @@ FORMS = {
     "book.xlsx": workbook({"Sheet1": grid(ROWS)}),
     "title.xlsx": workbook({"Notes": [["Read me"]], "Data": [[], ["Results"], [], *grid(ROWS)]}),
     "merged.xlsx": workbook({"Sheet1": grid(ROWS)}, merged=["A2:A4"]),
+    "offset.xlsx": workbook({"Data": [[], *([None, *r] for r in grid(ROWS))]}, merged=["B3:B5"]),
     "table.parquet": parquet(ROWS),
     "parquet-by-content": parquet(ROWS),
     "lines.jsonl": jsonl(ROWS),
@@ -60,6 +61,11 @@ def test_every_form_gives_the_same_outputs(tmp_path, name):
 def test_origin_is_the_line_on_which_a_row_starts(tmp_path):
     (run,) = read(tmp_path, {"r.csv": CSV})
     assert [o.origin for o in run.outputs] == [f"r.csv, line {line}" for line in (2, 4, 5)]
+
+
+def test_origin_in_a_workbook_is_the_row_that_a_spreadsheet_shows(tmp_path):
+    (run,) = read(tmp_path, {"r.xlsx": FORMS["offset.xlsx"]})
+    assert run.outputs[0].origin == "r.xlsx, sheet Data, row 3"
 
 
 def test_single_column_of_prose_is_not_split_at_its_commas(tmp_path):

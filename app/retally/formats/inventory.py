@@ -86,7 +86,7 @@ class Inventory:
     def readable(self) -> list[Group]:
         """The groups to import. Beside clear results, a doubtful table must look like a run."""
         groups = [group for group in self.groups if group.has_output]
-        if self.harness_parts or any(not group.mapping.doubts for group in groups):
+        if self.harness_parts or any(map(_must_be_read, groups)):
             return [group for group in groups if _must_be_read(group)]
         return groups
 

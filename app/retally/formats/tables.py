@@ -190,6 +190,16 @@ def _parquet_columns(member: Member) -> tuple[str, ...]:
         raise damaged(member.path, error) from error
 
 
+def _batch_size(member: Member, metadata: Any) -> int:
+    """Few rows at a time where values may be large: one stored value can fill every row."""
+    longest = member.limits.max_output_bytes * RECORD_FACTOR
+    groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
+    if any(group.total_byte_size > longest * max(group.num_rows, 1) for group in groups):
+        raise too_long(f"{member.path}, a row", member.limits)
+    largest = max((group.total_byte_size for group in groups), default=0)
+    return max(4, min(256, longest // max(largest, 1)))
+
+
 def _parquet_rows(member: Member) -> Rows:
     import pyarrow
     import pyarrow.parquet
@@ -199,7 +209,8 @@ def _parquet_rows(member: Member) -> Rows:
     try:
         with member.open(seekable=True) as stream:
             file = pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
-            for batch in file.iter_batches(batch_size=64, use_threads=False):
+            rows_at_once = _batch_size(member, file.metadata)
+            for batch in file.iter_batches(batch_size=rows_at_once, use_threads=False):
                 if (unpacked := unpacked + batch.nbytes) > limits.max_unpacked_bytes:
                     raise limits.refusal("max_unpacked_bytes", f"{member.path}, unpacked,")
                 for row in batch.to_pylist(maps_as_pydicts="strict"):

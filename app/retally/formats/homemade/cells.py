@@ -126,13 +126,22 @@ def text(value: Any) -> str:
         if all("type" in entry for entry in value) and any("text" in entry for entry in value):
             return "".join(text(entry["text"]) for entry in value if "text" in entry)
     if isinstance(value, dict) and "role" in value:
-        return text(value.get("content"))
+        content = value.get("content")
+        return text(content.get("text", content) if isinstance(content, dict) else content)
     return "" if value is None or value != value else as_text(value)
+
+
+def is_answered(value: Any) -> bool:
+    """Whether this is a conversation that ends with the model's reply."""
+    last = value[-1] if isinstance(value, list) and value else None
+    return isinstance(last, dict) and last.get("role") in ("assistant", "model")
 
 
 def prompt(value: Any) -> tuple[Message, ...]:
     if not isinstance(value, list):
         return (Message("user", text(value)),)
+    if is_answered(value):
+        value = value[:-1]
     return tuple(
         Message(
             label(entry.get("role", "user")) if isinstance(entry, dict) else "user", text(entry)

@@ -90,5 +90,8 @@ class Columns:
         return sum(len(as_text(value)) for value in values) / len(values) if values else 0.0
 
     def is_prose(self, name: str) -> bool:
-        values = self.values[name]
-        return self.length(name) > 20 and all(isinstance(value, str) for value in values)
+        """Whether a column holds sentences, one to a row or several."""
+        texts = [t for v in self.values[name] for t in (v if isinstance(v, list) else [v])]
+        if not all(isinstance(text, str) for text in texts):
+            return False
+        return sum(map(len, texts)) > 20 * len(texts)

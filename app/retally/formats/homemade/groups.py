@@ -19,7 +19,7 @@ from retally.formats.tables import Row, Table, tables_of
 _SAMPLED_ROWS = 200
 _SAMPLED_TABLES = 5
 _KEY_IN_TEXT = re.compile(rb'["\']([\w -]{1,40})["\']\s*:')
-_PATH = re.compile(r"[\w.~-]*[/\\][\w./\\-]*|[\w-]+\.[a-z]{2,7}")
+_PATH = re.compile(r"(?=.*[a-z]{2})[\w.~-]*[/\\][\w./\\-]*|[\w-]+\.[a-z]{2,7}")
 _NEEDED = ("model", "item", "output")
 _OF_A_RUN = ("model", "finish_reason", "output_tokens", "harness_score", "harness_answer")
 
@@ -58,20 +58,25 @@ class Group:
             self.mapping, self.fault = guess(self.columns, self.source, self.tables[0].path), None
         except InputError as error:
             self.fault = error
-        if self.single and not self.source.fields.output and not self._is_record():
+        if not self.source.fields.output and not self._holds_replies():
             self.mapping.fields.pop("output", None)
             self.mapping.doubts.clear()
 
-    def _is_record(self) -> bool:
-        """Whether files of one object each are outputs, and not settings with an `output` path."""
+    def _holds_replies(self) -> bool:
+        """Not so in a summary with a count of `responses`, or settings with an `output` path."""
         fields = self.mapping.fields
         texts = self.columns.values.get(fields.get("output", ""), [])
-        if texts and all(isinstance(text, str) and _PATH.fullmatch(text) for text in texts):
-            return False
-        about_an_item = fields.keys() & {"item", "prompt", "reference", "finish_reason"}
+        about_an_item = bool(fields.keys() & {"item", "prompt", "reference", "finish_reason"})
+        are_paths = bool(texts) and all(_PATH.fullmatch(str(text)) for text in texts)
+        if not self.single:
+            are_counts = bool(texts) and all(str(text).isdecimal() for text in texts)
+            is_own = plain(fields.get("output", "")) == "output"
+            return about_an_item or not (are_paths or (are_counts and not is_own))
         if self.mapping.doubts:
-            return self.speaks_of_a_run and bool(about_an_item) and len(self.tables) > 1
-        return bool(about_an_item) or len(self.tables) > 1 or len(self.columns.top) == 1
+            return self.speaks_of_a_run and about_an_item and len(self.tables) > 1
+        return not are_paths and (
+            about_an_item or len(self.tables) > 1 or len(fields) == len(self.columns.top)
+        )
 
 
 @dataclass

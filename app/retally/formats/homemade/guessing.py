@@ -8,16 +8,16 @@ from typing import Any
 from retally.errors import InputError
 from retally.formats.homemade import cells
 from retally.formats.homemade.columns import Columns, is_missing, leaves, plain
-from retally.formats.homemade.mapping import LONGEST_SLICE, ROLES, Mapping, listed, may_be_slice
+from retally.formats.homemade.mapping import LONGEST_SLICE, ROLES, Mapping, may_be_slice
 from retally.formats.homemade.naming import is_versioned
+from retally.formats.homemade.raw_text import guess_output
 from retally.formats.homemade.vocabulary import candidates, is_text, rank
-from retally.formats.homemade.wide import affixed, companion_of, guess_wide, placed, wide_names
+from retally.formats.homemade.wide import affixed, companion_of, wide_names
 from retally.formats.patterns import PLACEHOLDER
-from retally.formats.records import as_text
 from retally.formats.spec import SourceSpec, nearest
 from retally.formats.tables import Row
 
-_OWN_NAMES = {"item", "reference", "harness_answer", "harness_score", "harness_error"}
+_NEVER_SLICES = ("reference", "harness_answer", "harness_score", "output")
 
 
 def may_hold_output(row: Row) -> bool:
@@ -40,6 +40,11 @@ def guess(columns: Columns, source: SourceSpec, where: str) -> Mapping:
         if column:
             mapping.fields[role] = _resolve(role, column, columns, mapping, where)
 
+    if _is_own_input(columns) and "output" not in given:
+        own = {role: name for role in ROLES if role not in given and (name := columns.find(role))}
+        mapping.fields |= own
+        given = dict.fromkeys(ROLES, "") | given
+
     def free(role: str) -> list[str]:
         taken = mapping.used()
         return [
@@ -49,7 +54,7 @@ def guess(columns: Columns, source: SourceSpec, where: str) -> Mapping:
         ]
 
     if "output" not in given:
-        _guess_output(mapping, columns, free("output"), free("maybe_output"), given)
+        guess_output(mapping, columns, free("output"), free("maybe_output"), given)
     for role in ROLES:
         if role not in given and role not in mapping.fields and role != "output":
             companion = companion_of(role, mapping, columns)
@@ -76,6 +81,20 @@ def guess(columns: Columns, source: SourceSpec, where: str) -> Mapping:
     return mapping
 
 
+def _is_own_input(columns: Columns) -> bool:
+    """In Retally's own input, other names are slices and nothing is guessed."""
+    names = set(map(plain, columns.top))
+    # Home-made files use `item` too, but then beside names that own input spells otherwise.
+    foreign = any(
+        plain(name) != role
+        for role in ("output", "reference", "harness_answer", "harness_score")
+        for name in candidates(role, columns)
+        if role not in names
+    )
+    is_marked = any(name.startswith("harness_") for name in names)
+    return "output" in names and (is_marked or ("item" in names and not foreign))
+
+
 def _resolve(role: str, column: Any, columns: Columns, mapping: Mapping, where: str) -> Any:
     if isinstance(column, list):
         return [_resolve(role, name, columns, mapping, where) for name in column]
@@ -90,65 +109,6 @@ def _resolve(role: str, column: Any, columns: Columns, mapping: Mapping, where: 
         f"{where} has no column `{column}`, which the spec gives for `{role}`. "
         f"{nearest(column, columns)}"
     )
-
-
-def _guess_output(
-    mapping: Mapping, columns: Columns, sure: list[str], maybe: list[str], given: dict[str, Any]
-) -> None:
-    own = "output" in map(plain, columns.top) and _OWN_NAMES & set(map(plain, columns.top))
-    if own:
-        mapping.fields["output"] = next(name for name in columns.top if plain(name) == "output")
-    elif sure:
-        _choose_output(mapping, columns, [n for n in sure if columns.values[n]] or sure[:1])
-    elif wide := affixed(columns):
-        mapping.fields["output"], mapping.wide = wide
-        mapping.fields["output"] = placed(mapping.fields["output"], mapping.wide, columns)
-    elif [name for name in maybe if not plain(name).startswith("answer")] or not guess_wide(
-        mapping, columns
-    ):
-        _weigh_answers(mapping, columns, maybe, given)
-
-
-def _choose_output(mapping: Mapping, columns: Columns, sure: list[str]) -> None:
-    outer = [name for name in sure if "." not in name] or sure
-    raw = [name for name in outer if re.search(r"(?:^|_)(?:raw|full|original)", plain(name))]
-    # A "raw" field is as often the provider's whole reply, saved as text.
-    raw = [
-        name
-        for name in raw
-        if not re.search(
-            r"""['"(](?:choices|usage|id)['"=]""",
-            as_text(columns.values[name][:1]).replace("\\", ""),
-        )
-    ]
-    best = raw or [name for name in outer if "raw" not in plain(name)] or outer
-    mapping.fields["output"] = max(best, key=columns.length)
-    if any(columns.values[name] != columns.values[best[0]] for name in best):
-        mapping.doubt("output", best, f"Which of {listed(best)} is the model's raw output?")
-
-
-def _weigh_answers(
-    mapping: Mapping, columns: Columns, maybe: list[str], given: dict[str, Any]
-) -> None:
-    """No column is named as an output, but some are named as answers or predictions."""
-    if not maybe:
-        known = {name for role in ROLES for name in candidates(role, columns)}
-        texts = [name for name in columns.top if name not in known and columns.is_prose(name)]
-        if texts and any(candidates(role, columns) for role in ("model", "prompt", "reference")):
-            mapping.fields["output"] = max(texts, key=columns.length)
-            mapping.doubt("output", texts, f"Is the model's output in {listed(texts, 'or')}?")
-        return
-    bare = [name for name in maybe if plain(name.rpartition(".")[2]).startswith("answer")]
-    stated = [name for name in candidates("reference", columns) if name not in bare]
-    named = given.get("reference") or [n for n in stated if plain(n) not in ("label", "solution")]
-    options = maybe if named else [name for name in maybe if name not in bare] or bare
-    mapping.fields["output"] = longest = max(options, key=columns.length)
-    if longest in bare and not named:
-        question = f"Is `{longest}` the model's output or the reference?"
-        mapping.doubt("output", [longest, *stated], question)
-        mapping.options["reference"] = [longest, *stated]
-    elif sum(columns.length(name) * 3 > columns.length(longest) for name in options) > 1:
-        mapping.doubt("output", options, f"Which of {listed(options)} is the model's raw output?")
 
 
 def _best(role: str, found: list[str], columns: Columns) -> Any:
@@ -214,7 +174,7 @@ def _slices(columns: Columns, used: set[str]) -> list[str]:
         and (name in columns.top or re.fullmatch(r"(?i)(?:slices|meta|metadata|doc)\.[^.]+", name))
         and may_be_slice(name)
         and all(isinstance(value, str | int | float) for value in values)
-        and columns.length(name) <= LONGEST_SLICE / 2
+        and columns.length(name) <= LONGEST_SLICE
         and not _is_unique(name, columns)
-        and all(rank(role, name) is None for role in ("reference", "harness_score", "output"))
+        and all(rank(role, name) is None for role in _NEVER_SLICES)
     ]

@@ -52,7 +52,10 @@ class Mapping:
 
 
 def may_be_slice(name: str) -> bool:
-    return not (_NOT_A_SLICE.search(plain(name)) or SECRET.search(plain(name)) or name[:1] == "_")
+    words = plain(name)
+    if SECRET.search(words) or name.startswith("_"):
+        return False
+    return words.endswith(("_type", "_kind", "_category")) or not _NOT_A_SLICE.search(words)
 
 
 def listed(names: list[str], joint: str = "and") -> str:

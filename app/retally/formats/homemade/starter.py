@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from msgspec import structs
 
 from retally.formats.homemade.groups import Group
+from retally.formats.homemade.mapping import ROLES
+from retally.formats.homemade.vocabulary import candidates
 from retally.formats.patterns import Locator, shared_start
 from retally.formats.spec import Fields, SourceSpec
 
@@ -39,12 +41,16 @@ def _step(names: Sequence[str], *, narrow: bool) -> str:
 def source_of(group: Group, locator: Locator) -> SourceSpec:
     source, mapping = group.source, group.mapping
     sheets = list(dict.fromkeys(table.sheet or "" for table in group.tables))
+    # Once `output` is stated, the rest would be guessed afresh: turn off what was left unmapped.
+    unmapped = {
+        role: "" for role in ROLES if set(candidates(role, group.columns)) & {*mapping.slices}
+    }
     return structs.replace(
         source,
         files=source.files or glob_of([table.member.path for table in group.tables], locator),
         sheet=source.sheet or (sheets if all(sheets) else None),
         columns=mapping.wide,
-        fields=Fields(**source.fields.given() | mapping.fields),
+        fields=Fields(**unmapped | source.fields.given() | mapping.fields),
     )
 
 

@@ -9,7 +9,7 @@ from retally.formats.homemade import cells
 from retally.formats.homemade.columns import Columns, plain
 from retally.formats.records import KEY, SHARED
 
-_BY = r"(?:(?:raw|full|original|model|llm|lm|ai|assistant|generated|gen)_)*"
+_BY = r"(?:(?:raw|full|original|model|llm|lm|ai|assistant|generated|gen|actual|final|predicted)_)*"
 OUTPUT_WORD = r"(?:output|response|completion|generation|reply|resp)s?"
 _TRUE = r"(?:ref|reference|gold|golden|correct|true|right|expected|gt|ground_?truth|target|ideal)"
 _FOUND = r"(?:extracted|parsed|predicted|pred|filtered|model|llm|final|generated|selected|chosen)"
@@ -17,10 +17,13 @@ _ANSWER = r"(?:answers?|ans|label|letter|choice|option|index|indexs|idx|value|re
 _ID = r"_?(?:id|idx|index|no|num|number|uid)"
 
 _NAMES = {
-    "output": rf"{_BY}{OUTPUT_WORD}(?:_(?:text|raw|content|str|full))* raw_(?:text|prediction) "
-    r"(?:generated|model|llm)_(?:text|solution) assistant(?:_message)? "
-    rf"(?:\w*_)?choices_0_(?:message_content|text) {_BY}{OUTPUT_WORD}(?:_\w+)?_message_content "
-    rf"{_BY}{OUTPUT_WORD}_0_(?:text|content)",
+    "output": rf"{_BY}{OUTPUT_WORD}(?:_(?:text|raw|content|str|full|list))* "
+    r"raw_(?:text|prediction) "
+    r"(?:generated|model|llm)_(?:text|solution) assistant(?:_message)? sampled "
+    rf"(?:\w*_)?choices_0_(?:message_content|text|turns_0_content) "
+    r"(?:\w*_)?(?:content|parts)_0_text "
+    rf"{_BY}{OUTPUT_WORD}(?:_\w+)?_message_content "
+    rf"{_BY}{OUTPUT_WORD}_0_(?:text|content) outputs_(?:answer|output|response|result)",
     "maybe_output": r"(?:raw|full)_(?:model_)?answer (?:model|llm|ai|generated)_answers? "
     r"(?:model_)?predict(?:ion|ions|ed)? preds? predicted_(?:answer|text) hypothesis answers? "
     r"answer_text",
@@ -38,13 +41,14 @@ _NAMES = {
     r"run_(?:index|idx|no|num|number) run iteration",
     "prompt": r"prompt (?:full|user|input|formatted|final)_prompt prompt_text messages "
     r"(?:request|input)_messages model_input question query problem instruction inputs? "
-    r"(?:question|input|problem)_text prompt_[a-z]{2}",
+    r"(?:question|input|problem)_(?:text|content) user_input inputs_question prompt_[a-z]{2}",
     "images": r"images image (?:image|img)_?(?:path|file|url|name|filename)s? img image_\d",
-    "choices": r"choices options (?:answer|all)_(?:choices|options) candidates",
+    "choices": r"choices options index2ans (?:answer|all)_(?:choices|options) candidates",
     "reference": rf"reference {_TRUE}_{_ANSWER} (?!correct|right){_TRUE}s? "
     rf"{_TRUE}_(?:output|response|text|solution) answer_?key answer_(?:gt|gold|true) answers? "
-    r"answer_(?:letter|label|index|idx) label solution correct",
-    "reasoning": r"reasoning (?:\w+_)?(?:reasoning|thinking)_(?:content|text|trace) "
+    r"answer_(?:letter|label|index|idx) labels? solution correct",
+    "reasoning": r"reasoning (?:model|llm)_(?:reasoning|thinking) thinking_response "
+    r"(?:\w+_)?(?:reasoning|thinking)_(?:content|text|trace) "
     r"thinking thoughts?",
     "finish_reason": r"finish_reason (?:\w+_)?(?:finish|stop|done)_reasons?",
     "output_tokens": r"output_tokens (?:\w+_)?(?:completion|output|generated|response|answer|gen)"
@@ -59,7 +63,8 @@ _NAMES = {
     r"answer_(?:extracted|parsed|pred)",
     "harness_score": r"harness_score (?:(?:is|if|was)_?)?(?:correct|right) score correctness "
     r"acc(?:uracy)? exact_match em (?:is_)?(?:pass|passed|match) hit true_false "
-    r"(?:judge|final)_score grade reward",
+    r"(?:judge|final)_score grade reward judge graded(?:_list)? "
+    r"(?!(?:num|n|total|format)_)\w+_correct(?:ness)? correctness_\w+ scores_\w+",
     "harness_error": r"harness_error (?:pars\w+|extract\w*|format|validation)_(?:error|failure)s?",
 }
 _PATTERNS = {role: [re.compile(name) for name in names.split()] for role, names in _NAMES.items()}
@@ -71,6 +76,8 @@ _HOLDER = re.compile(
     r"|configs?|args|params|parameters|settings|usage|(?:gen|generation|sampling|model|run)_\w+)\.)*",
     re.IGNORECASE,
 )
+_KEY_RANK = 6.5
+"""After the names of ids, and before those of mere positions."""
 _OF_THE_FILE = ("model", "task", "variant", "repeat", "max_tokens")
 SECRET = re.compile(
     r"(?:^|_)(?:api_?key|secret|password|authorization|credentials?|\w*_token$)|^token$"
@@ -81,15 +88,16 @@ SECRET = re.compile(
 def rank(role: str, column: str) -> float | None:
     """How well a name fits a field: lower is better, and None is not at all."""
     if column == KEY:
-        return 6.5 if role == "item" else None
+        return _KEY_RANK if role == "item" else None
     if column.startswith(SHARED) and role not in _OF_THE_FILE:
         return None
     names = [(plain(column), 0)]
     holder, _, leaf = column.rpartition(".")
     if holder and _HOLDER.fullmatch(f"{holder}."):
         names.append((plain(leaf), 20))
-    if role != "max_tokens" and re.search(r"(?:^|_)(?:max|judge|grader)_", names[0][0]):
-        return None if (role, names[0][0]) != ("harness_score", "judge_score") else 15
+    about_others = re.search(r"(?:^|_)(?:max|judge|grader)_", names[0][0])
+    if about_others and role not in ("max_tokens", "harness_score"):
+        return None
     ranks = (
         place + (20 if holder else 0) + extra
         for name, extra in names

@@ -19,7 +19,7 @@ _NOT_A_SYSTEM = re.compile(
     r"(?:^|_)(?:id|time|length|len|tokens?|ms|count|format|type|usage|cost|reason|status|index|idx"
     r"|file|dir|path|raw|text|key|code|score|correct|expected|ref|reference|gold|true|target|parsed"
     r"|extracted|final|model|judge|error|created|choices|options|content|role|explanation"
-    r"|predicted|short|long|full|ground|gt|label|letter|schema)(?:_|$)"
+    r"|thinking|reasoning|user|human|predicted|short|long|full|ground|gt|label|letter|schema)(?:_|$)"
 )
 _LANGUAGE = re.compile(r"[A-Za-z]{2}(?:[-_][A-Za-z]{2,4})?")
 
@@ -47,6 +47,9 @@ def affixed(columns: Columns) -> tuple[str, list[str]] | None:
         if found and all(isinstance(value, str | int) for value in values):
             system = found["tail"] or found["head"]
             if found["tail"] and f"{found['before']}{system.partition('.')[0]}" in holders:
+                continue
+            # The fields of one `response` object are not models, as those of `responses` are.
+            if re.search(r"(?i)[^s]\.$", found["before"] or "") and not is_versioned(system):
                 continue
             if is_versioned(system) or not _NOT_A_SYSTEM.search(
                 re.sub("^model_", "", plain(system))
