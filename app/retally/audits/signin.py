@@ -28,7 +28,7 @@ def use_link(workspace: Workspace, secret: str) -> str | None:
     """Trade a link's secret for a session's. None if the link is unknown, used or too old."""
     with workspace.db.write() as connection:
         user = users.holder(connection, "link", _hash(secret))
-        if user is None or not users.remove_credential(connection, _hash(secret)):
+        if user is None or not users.remove_credential(connection, sha256=_hash(secret)):
             return None
     return _issue(workspace, user, "session", SESSION_LIFETIME)
 

@@ -19,6 +19,8 @@ from sqlalchemy import (
 )
 
 from retally.store.columns import Verbatim, created_at, metadata, numbered_table, parent, required
+from retally.store.database import upsert
+from retally.store.users import fold, users
 
 audits = numbered_table(
     "audits",
@@ -59,6 +61,14 @@ class Audit(Struct, frozen=True):
     created_at: datetime
 
 
+class Member(Struct, frozen=True):
+    id: int
+    """The person's."""
+    name: str
+    role: Role
+    disabled: bool
+
+
 class Upload(Struct, frozen=True):
     id: int
     audit_id: int
@@ -71,9 +81,7 @@ class Upload(Struct, frozen=True):
 def add(connection: Connection, name: str, owner_id: int, *, synthetic: bool = False) -> Audit:
     statement = insert(audits).values(name=name, synthetic=synthetic).returning(audits)
     audit = Audit(**connection.execute(statement).one()._asdict())
-    connection.execute(
-        insert(memberships).values(audit_id=audit.id, user_id=owner_id, role="owner")
-    )
+    set_role(connection, audit.id, owner_id, "owner")
     return audit
 
 
@@ -102,6 +110,34 @@ def of_user(
     if audit_id is not None:
         query = query.where(audits.c.id == audit_id)
     return [(Audit(*row[:-1]), row.role) for row in connection.execute(query)]
+
+
+def members(connection: Connection, audit_id: int) -> list[Member]:
+    query = (
+        select(users.c.id, users.c.name, memberships.c.role, users.c.disabled)
+        .join(memberships)
+        .where(memberships.c.audit_id == audit_id)
+    )
+    return sorted((Member(*row) for row in connection.execute(query)), key=lambda m: fold(m.name))
+
+
+def set_role(connection: Connection, audit_id: int, user_id: int, role: Role) -> None:
+    """Add someone to an audit, or change their role in it."""
+    key = {"audit_id": audit_id, "user_id": user_id}
+    statement = upsert(connection, memberships).values(**key, role=role)
+    connection.execute(statement.on_conflict_do_update(index_elements=key, set_={"role": role}))
+
+
+def remove_member(connection: Connection, audit_id: int, user_id: int) -> None:
+    connection.execute(delete(memberships).filter_by(audit_id=audit_id, user_id=user_id))
+
+
+def keys_with_uploads(connection: Connection, limit: int) -> list[str]:
+    """Those of the newest audits that have any."""
+    query = select(audits.c.key).where(
+        ~audits.c.deleted, audits.c.id.in_(select(uploads.c.audit_id))
+    )
+    return list(connection.scalars(query.order_by(audits.c.id.desc()).limit(limit)))
 
 
 def change(connection: Connection, audit_id: int, **values: object) -> None:

@@ -52,7 +52,11 @@ jobs = numbered_table(
 )
 
 heartbeats = Table(
-    "heartbeats", metadata, Column("worker", Text, primary_key=True), required("at", Double)
+    "heartbeats",
+    metadata,
+    Column("worker", Text, primary_key=True),
+    required("at", Double),
+    Column("machine", Text),
 )
 
 State = Literal["queued", "running", "done", "failed", "cancelled"]
