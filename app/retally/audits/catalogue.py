@@ -1,5 +1,6 @@
 """Creating, listing and renaming audits."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -7,6 +8,8 @@ from pathlib import Path, PurePosixPath
 from retally.audits.access import Access, open_audit
 from retally.audits.importing import start_import
 from retally.audits.jobs import SHOWN_KINDS
+from retally.audits.transfer.archive import Archive, is_export, refuse_exports
+from retally.audits.transfer.restoring import start_restoring
 from retally.audits.uploads import Delivery, delivery
 from retally.audits.workspace import Workspace
 from retally.errors import InputError
@@ -14,6 +17,7 @@ from retally.store import audits, counts, jobs
 from retally.store.audits import Audit, Role
 from retally.store.counts import CountHead
 from retally.store.jobs import Job
+from retally.store.snapshots import stored_rows
 from retally.store.users import User
 
 LONGEST_NAME = 200
@@ -38,9 +42,29 @@ def create_from(
     workspace: Workspace, user: User, files: Delivery, name: str | None, spec: str | None
 ) -> tuple[Access, Job]:
     """A new audit of these files, named after them unless a name is given."""
-    files.finish()
+    received = files.finish()
+    if len(received) == 1 and is_export(received[0][1], workspace.limits):
+        if spec:
+            raise InputError("An exported audit brings its own contracts. Open it without a spec.")
+        return open_export(workspace, user, *received[0], name=name)
+    refuse_exports(received, workspace.limits)
     access = create_audit(workspace, user, name or _name_after(files.names))
     return access, start_import(access, files, spec)
+
+
+def open_export(
+    workspace: Workspace,
+    user: User,
+    received_as: str,
+    path: Path,
+    *,
+    name: str | None = None,
+    in_place: bool = False,
+) -> tuple[Access, Job]:
+    """A new audit of an exported one. Only `user` belongs to it."""
+    manifest = Archive(received_as, path, workspace.limits).manifest
+    access = create_audit(workspace, user, name or manifest.name, synthetic=manifest.synthetic)
+    return access, start_restoring(access, received_as, path, in_place=in_place)
 
 
 def import_paths(
@@ -78,6 +102,18 @@ def list_audits(workspace: Workspace, user: User, audit_id: int | None = None) -
             )
             for audit, role in audits.of_user(connection, user.id, audit_id)
         ]
+
+
+def all_audits(workspace: Workspace) -> list[Audit]:
+    """Whoever they belong to: for the command line, which has the database itself."""
+    with workspace.db.read() as connection:
+        rows = list(stored_rows(connection, audits.audits, ~audits.audits.c.deleted))
+    return [Audit(**row._asdict() | {"name": row.name.decode(errors="replace")}) for row in rows]
+
+
+def file_name(audit: Audit, suffix: str) -> str:
+    """For a download, and safe as a path on any system."""
+    return ("-".join(re.findall(r"\w+", audit.name))[:50] or "audit") + suffix
 
 
 def _checked(name: str) -> str:
