@@ -43,6 +43,11 @@ class _UsedTallies(msgspec.Struct):
 
 def export_audit(access: Access) -> Iterator[bytes]:
     """Any refusal comes from this call, before the first byte."""
+    check_exportable(access)
+    return _zipped(_files(access, folder_of(access.workspace, access.audit)))
+
+
+def check_exportable(access: Access) -> None:
     find_count(access)
     refuse_while_independent(access)
     folder = folder_of(access.workspace, access.audit)
@@ -52,7 +57,6 @@ def export_audit(access: Access) -> Iterator[bytes]:
                 f"The upload {upload.name} is missing from the data folder, so the audit cannot "
                 "be exported whole. Restore the folder from a backup, or upload that file again."
             )
-    return _zipped(_files(access, folder))
 
 
 def _files(access: Access, folder: Path) -> Iterator[tuple[str, Iterator[bytes]]]:

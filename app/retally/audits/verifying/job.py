@@ -10,7 +10,7 @@ from retally.audits.verifying.examination import verify
 from retally.audits.verifying.progress import progress_of
 from retally.audits.verifying.results import Verification
 from retally.errors import ConflictError
-from retally.store import audits, jobs, tallies
+from retally.store import audits, counts, jobs, ledger, tallies
 from retally.store.jobs import Job
 
 
@@ -30,6 +30,13 @@ def latest_verification(access: Access) -> tuple[Job | None, Verification | None
     if job is None or job.state != "done":
         return job, None
     return job, msgspec.convert(job.result, Verification)
+
+
+def has_changed_since(access: Access, job: Job, found: Verification) -> bool:
+    with access.workspace.db.read() as connection:
+        number, _ = ledger.head(connection, access.audit.id)
+        latest = counts.heads(connection, access.audit.id, 1)
+    return number != found.ledger_number or any(c.created_at > job.created_at for c in latest)
 
 
 def flow(steps: Steps) -> None:
