@@ -24,7 +24,6 @@ from sqlalchemy import (
 from retally.store import audits
 from retally.store.columns import Id, Verbatim, created_at, metadata, parent, required
 from retally.store.database import insert_rows
-from retally.store.users import users
 
 acts = Table(
     "review_acts",
@@ -61,7 +60,7 @@ listed_outputs = Table(
     required("position", BigInteger),
 )
 
-Kind = Literal["label", "settle", "comment", "assign", "finding", "mode", "check", "undo"]
+Kind = Literal["label", "settle", "comment", "assign", "finding", "mode", "check", "undo", "rename"]
 Place = tuple[int, int]
 """An output's run id and position."""
 
@@ -75,7 +74,7 @@ class Act(Struct, frozen=True, omit_defaults=True):
     value: str | None = None
     """The label, the finding's state, the mode, or a spot check's seed."""
     text: str | None = None
-    """The comment, the reason, or the name of the person assigned."""
+    """The comment, the reason, the person assigned, or the author's former name."""
     run_id: int | None = None
     position: int | None = None
     group_key: str | None = None
@@ -148,8 +147,12 @@ def places_of(connection: Connection, audit_id: int, number: int) -> list[Place]
     return [(run_id, position) for run_id, position in connection.execute(query)]
 
 
-def reviewer_names(connection: Connection, audit_id: int) -> list[str]:
-    members = audits.memberships
-    query = select(users.c.name).join(members, members.c.user_id == users.c.id)
-    query = query.where(members.c.audit_id == audit_id, members.c.role != "viewer")
-    return list(connection.scalars(query))
+def rename_person(connection: Connection, old: str, new: str) -> None:
+    """Carry a person's acts over to their new name, and note that in each audit concerned."""
+    is_author = acts.c.author == old
+    is_assignee = (acts.c.kind == "assign") & (acts.c.text == old)
+    concerned = select(acts.c.audit_id).where(is_author | is_assignee).distinct()
+    for audit_id in sorted(connection.scalars(concerned)):
+        add(connection, audit_id, kind="rename", author=new, text=old)
+    connection.execute(update(acts).where(is_author).values(author=new))
+    connection.execute(update(acts).where(is_assignee).values(text=new))
