@@ -56,6 +56,23 @@ def test_a_byte_order_mark_and_crlf_change_nothing(tmp_path, sample):
 
 
 @pytest.mark.parametrize("sample", EVERY_SAMPLE)
+@pytest.mark.parametrize("order", [sorted, reversed])
+def test_the_order_of_keys_changes_nothing(tmp_path, sample, order):
+    def reordered(content):
+        return json.loads(json.dumps(content), object_pairs_hook=lambda pairs: dict(order(pairs)))
+
+    def facts(runs):
+        for output in (output for one in runs for output in one.outputs):
+            output.origin = ""
+        return [(one.run.model, one.run.task, one.contract, one.outputs) for one in runs]
+
+    files = sample()
+    clean = runs_of(tmp_path, files)
+    saved_again = {name: reordered(files[name]) for name in files if ".json" in name}
+    assert facts(runs_of(tmp_path, saved_again)) == facts(clean)
+
+
+@pytest.mark.parametrize("sample", EVERY_SAMPLE)
 def test_a_missing_or_odd_field_gives_well_typed_outputs_or_a_clear_refusal(tmp_path, sample):
     dice, whole = random.Random(0), sample()
     write_logs(tmp_path, whole)

@@ -58,7 +58,7 @@ class _Row(NamedTuple):
 
 
 def find(files: Files) -> Iterator[Part]:
-    results = {_stamp(m): m for m in files if b'"config_general"' in m.head[:200]}
+    results = {_stamp(m): m for m in files if b'"config_general"' in documents.opening(m)}
     listed: set[Member] = set()
     for member in files:
         for table in tables_of(member) if member.head.startswith(b"PAR1") else ():

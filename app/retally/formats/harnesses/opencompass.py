@@ -26,13 +26,14 @@ from retally.outputs import UNNAMED, Output, Run, Scorer, Verdict
 
 FORMAT = "opencompass"
 
-_START = re.compile(rb'\{\s*"\d+"\s*:\s*\{\s*"(origin_prompt|in-context examples|label: )')
+_START = re.compile(rb'\{\s*"\d+"\s*:\s*\{')
+_MARKS = re.compile(rb'"(origin_prompt"|in-context examples"|label: )')
 _SHARD = re.compile(r"(.+)_(\d{1,6})")
 _SCORER = "accuracy"
 
 
 def find(files: Files) -> Iterator[Part]:
-    found = [member for member in files if _START.match(documents.opening(member))]
+    found = [member for member in files if _holds_predictions(member)]
     tasks: dict[tuple[str, str], list[Member]] = {}
     judged: dict[tuple[str, str], list[Member]] = {}
     for member in found:
@@ -53,6 +54,11 @@ def find(files: Files) -> Iterator[Part]:
         yield part_of(FORMAT, members, partial(_read, shards, task, results, bool(judges)))
 
 
+def _holds_predictions(member: Member) -> bool:
+    head = documents.opening(member)
+    return bool(_START.match(head) and _MARKS.search(head)) and b'"origin_prediction"' not in head
+
+
 def _place(member: Member) -> tuple[str, str, str]:
     """The folder of the whole invocation with its slash, the stage, and the model."""
     *above, stage, model = ("", *member.folder.split("/"))
@@ -66,11 +72,7 @@ def _task(member: Member, files: Files) -> str:
     if not shard or member.path.removesuffix(member.name) + f"{shard[1]}_0.json" not in files:
         return member.stem
     own_results = files.get(f"{root}results/{model}/{member.name}")
-    return (
-        member.stem
-        if own_results and not _START.match(documents.opening(own_results))
-        else shard[1]
-    )
+    return member.stem if own_results and not _holds_predictions(own_results) else shard[1]
 
 
 def _entries(shards: Sequence[Member]) -> Iterator[tuple[int, str, Any]]:

@@ -26,6 +26,7 @@ from retally.formats.replies.fields import (
     first_text,
     misshapen,
     part_of,
+    top_keys,
 )
 from retally.formats.replies.messages import Prompt, prompt_of
 from retally.outputs import UNNAMED, Output, Run, Scorer, Verdict, fingerprint
@@ -35,7 +36,7 @@ FORMAT = "promptfoo"
 _SCORER = "pass"
 _PROVIDER_FAILED = 2
 _WRAPPED = re.compile(rb'\{\s*("evalId"\s*:\s*[^,]*,\s*)?"results"\s*:\s*\{\s*"version"')
-_BARE = re.compile(rb'\{\s*"version"\s*:\s*[1-9]\s*,')
+_MARKS = re.compile(rb'"(evalId|vars|raw|providers|gradingResult|tokenUsage)"')
 _CAP_KEYS = (
     "max_completion_tokens",
     "max_output_tokens",
@@ -48,20 +49,24 @@ _PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 
 def find(files: Files) -> Iterator[Part]:
     for member in files:
-        head = documents.opening(member)
-        at: tuple[str, ...] | None = None
-        if _WRAPPED.match(head):
-            at = ("results", "results")
-        elif _BARE.match(head) and b'"raw"' in head and (b'"vars"' in head or b'"prompts"' in head):
-            at = ("results",)
-        elif b'"promptIdx"' not in head or not {"promptIdx", "testIdx"} <= set(
-            documents.first_line(member) or ()
-        ):
-            continue
-        yield part_of(FORMAT, [member], partial(_read, member, at))
+        at = _rows_at(member)
+        if at is not None:
+            yield part_of(FORMAT, [member], partial(_read, member, at))
 
 
-def _read(member: Member, at: tuple[str, ...] | None) -> Iterator[tuple[Draft, Output]]:
+def _rows_at(member: Member) -> tuple[str, ...] | None:
+    """The keys above an export's rows: none in JSON Lines. None if it is no export."""
+    if _WRAPPED.match(documents.opening(member)):
+        return ("results", "results")
+    keys = top_keys(member, _MARKS)
+    if {"results", "config"} <= keys and not keys.isdisjoint(("evalId", "shareableUrl")):
+        return ("results", "results")
+    if {"version", "results"} <= keys and not keys.isdisjoint(("stats", "table", "prompts")):
+        return ("results",)
+    return () if {"promptIdx", "testIdx"} <= keys else None
+
+
+def _read(member: Member, at: tuple[str, ...]) -> Iterator[tuple[Draft, Output]]:
     config = as_dict(dig(documents.outline(member, at), "config")) if at else {}
     task = as_text(config.get("description")) or member.path.removesuffix(member.suffix)
     drafts: dict[tuple[str, str, int | None], tuple[Draft, dict[str, Any]]] = {}
@@ -136,7 +141,7 @@ def _item(row: dict[str, Any], assertions: list[dict[str, Any]], items: dict[int
     """Each repeat of a test has an index of its own, so tests are told apart by what they hold."""
     variables = json.dumps(_variables(row), sort_keys=True, ensure_ascii=False)
     if (index := as_count(row.get("testIdx"))) is None:
-        return variables if len(variables) <= 80 else f"{fingerprint(variables) % 2**48:012x}"
+        return f"{fingerprint(variables) % 2**48:012x}"
     test = (variables, assertions, dig(row, "testCase", "description"))
     return items.setdefault(fingerprint(repr(test)), str(index))
 

@@ -4,10 +4,13 @@ Each function gives None, or nothing, for a value that is not of the kind asked 
 """
 
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from retally.errors import InputError
+from retally.formats import documents
 from retally.formats.archives import Member
 from retally.formats.parts import Draft, Part
 from retally.outputs import Output
@@ -20,6 +23,21 @@ def part_of(
 ) -> Part:
     paths = tuple(member.path for member in members)
     return Part(name, paths, sum(member.size for member in members), read)
+
+
+def top_keys(member: Member, marks: re.Pattern[bytes]) -> set[str]:
+    """The keys of a file's object, in whatever order it was saved.
+
+    That takes a pass over the file, so `marks` must first be found in its head.
+    """
+    keys: set[str] = set()
+    head = documents.opening(member)
+    if head.startswith(b"{") and marks.search(head):
+        with suppress(InputError), documents.Cursor(member) as cursor:
+            for key in cursor.entries("{"):
+                keys.add(key)
+                cursor.skip()
+    return keys
 
 
 def dig(value: Any, *path: str | int) -> Any:

@@ -30,21 +30,21 @@ _Pair = tuple[Member, Member | None]
 def find(files: Files) -> Iterator[Part]:
     by_model: dict[str, list[_Pair]] = {}
     for member in files:
-        body = _object_in(member) if _MARKS.search(member.head) else {}
+        body = _object_in(member) if _MARKS.search(documents.opening(member)) else {}
         known = api_of(body) is not None
         if known or (body.get("error") and body.keys() <= _ERROR_KEYS):
             sent = _request_for(member, files)
             # An error with no request beside it could be anyone's.
             if known or sent:
-                model = model_of(body) or model_of(sent and _object_in(sent)) or UNNAMED
+                model = model_of(body) or model_of(_object_in(sent)) or UNNAMED
                 by_model.setdefault(model, []).append((member, sent))
     for model, pairs in by_model.items():
         members = dict.fromkeys(member for pair in pairs for member in pair if member)
         yield part_of(FORMAT, list(members), partial(_read, model, pairs))
 
 
-def _object_in(member: Member) -> Body:
-    if member.size > member.limits.max_output_bytes:
+def _object_in(member: Member | None) -> Body:
+    if member is None or member.size > member.limits.max_output_bytes:
         return {}
     head = documents.opening(member)
     if not head.startswith(b"{") or re.match(rb"[^\n]*\}\s*\n\{", head):
@@ -75,6 +75,6 @@ def _read(model: str, pairs: Sequence[_Pair]) -> Iterator[tuple[Draft, Output]]:
     shared = posixpath.commonpath([posixpath.dirname(name) for name in names])
     draft = Draft(Run(model=model, name=shared or pairs[0][0].path, format=FORMAT))
     for name, (reply, sent) in zip(names, pairs, strict=True):
-        item, request = name.removeprefix(f"{shared}/"), sent and _object_in(sent)
+        item, request = name.removeprefix(f"{shared}/"), _object_in(sent)
         for output in parse_reply(_object_in(reply), request, item=item, origin=reply.path):
             yield draft, output

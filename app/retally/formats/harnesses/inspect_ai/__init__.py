@@ -11,11 +11,12 @@ from retally.formats.archives import Files, Member
 from retally.formats.harnesses.inspect_ai.log import Log, Sample
 from retally.formats.harnesses.inspect_ai.samples import FORMAT, read_samples
 from retally.formats.parts import Draft, Part
-from retally.formats.replies.fields import misshapen, part_of
+from retally.formats.replies.fields import misshapen, part_of, top_keys
 from retally.outputs import Output
 
 _HEADERS = ("header.json", "_journal/start.json")
 _LOG_START = re.compile(rb'\{(\s*"\w+"\s*:\s*("\w*"|\w+)\s*,){0,4}\s*"eval"\s*:\s*\{')
+_LOG_MARKS = re.compile(rb'"(eval|plan|reductions|samples)"\s*:')
 _SAMPLES = re.compile(rb'"samples"\s*:\s*\[\s*\{')
 _LARGEST_WHOLE_LOG = 48 * 2**20
 """Decoding a log whole is several times as fast as streaming it."""
@@ -30,7 +31,7 @@ def find(files: Files) -> Iterator[Part]:
         elif _is_log(member):
             root = member.path.removesuffix(_HEADERS[0]).removesuffix(_HEADERS[1])
             if root == member.path or not files.folder(f"{root}samples"):
-                if member.size > len(member.head) or _SAMPLES.search(member.head):
+                if member.size > len(member.head) or _SAMPLES.search(documents.opening(member)):
                     yield part_of(FORMAT, [member], partial(_read_json, member))
             elif root not in unpacked:
                 unpacked.add(root)
@@ -46,7 +47,9 @@ def _is_zipped_log(member: Member) -> bool:
 
 def _is_log(member: Member) -> bool:
     head = documents.opening(member)
-    return _LOG_START.match(head) is not None and b'"task"' in head
+    if _LOG_START.match(head) and b'"task"' in head:
+        return True
+    return {"version", "eval", "plan"} <= top_keys(member, _LOG_MARKS)
 
 
 def _unpacked_log(files: Files, root: str) -> Part:

@@ -10,10 +10,12 @@ from retally.formats.archives import Files, Member
 from retally.formats.harnesses.lm_eval.results import STAMP, setup_of, task_in
 from retally.formats.harnesses.lm_eval.samples import read_samples
 from retally.formats.parts import Draft, Part
-from retally.formats.replies.fields import as_dict, part_of
+from retally.formats.replies.fields import as_dict, part_of, top_keys
 from retally.outputs import Output
 
 _ROW_START = re.compile(rb'(\[\s*)?\{\s*"doc_id"')
+_RESULTS_START = re.compile(rb'\{\s*"results"\s*:\s*\{')
+_RESULTS_MARKS = re.compile(rb'"(configs|chat_template|model_name)"')
 _LOGS_START = re.compile(rb'\{\s*"(args|model_configs)"')
 
 
@@ -50,11 +52,9 @@ def _holds_samples(member: Member) -> bool:
 
 
 def _holds_results(member: Member) -> bool:
-    head = documents.opening(member)
-    return head.startswith(b"{") and (
-        re.match(rb'\{\s*"results"\s*:\s*\{', head) is not None
-        or (b'"configs"' in head and b'"doc_to_text"' in head and not _LOGS_START.match(head))
-    )
+    if _RESULTS_START.match(documents.opening(member)):
+        return True
+    return {"results", "configs"} <= top_keys(member, _RESULTS_MARKS)
 
 
 def _is_lmms(member: Member) -> bool:

@@ -12,6 +12,7 @@ from retally.formats.harnesses.lm_eval.verdicts import Marker
 from retally.formats.harnesses.metadata import slices_of
 from retally.formats.harnesses.questions import choices_for, lettered, reference_of
 from retally.formats.harnesses.scores import POOLED, TESTED, beyond_recount, enrol
+from retally.formats.homemade import cells
 from retally.formats.parts import Draft
 from retally.formats.replies.fields import (
     as_count,
@@ -150,7 +151,8 @@ def _requests(row: dict[str, Any]) -> list[list[Any]]:
     """Each request's context, and its generation settings or the continuation to be scored."""
     arguments = row.get("arguments")
     if isinstance(arguments, dict):
-        return [list(as_dict(request).values()) for request in arguments.values()]
+        requests = (as_dict(arguments.get(f"gen_args_{at}")) for at in range(len(arguments)))
+        return [[request.get("arg_0"), request.get("arg_1")] for request in requests]
     if isinstance(arguments, list) and arguments:
         return list(map(as_list, arguments)) if isinstance(arguments[0], list) else [arguments]
     return [[row.get("input")]]
@@ -172,7 +174,7 @@ def _output(
     prompt = _prompt(dig(requests, 0, 0))
     doc = as_dict(row.get("doc"))
     output = Output(
-        item=str(row["doc_id"]),
+        item=cells.label(row["doc_id"]),
         prompt=prompt.messages,
         images=prompt.images + (pictures_in(row["input_media"]) if "input_media" in row else ()),
         reference=reference_of(row.get("target")),
