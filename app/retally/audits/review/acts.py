@@ -17,6 +17,14 @@ def put(access: Access, kind: Kind, places: Sequence[Place] = (), **values: obje
         )
 
 
+def get(access: Access, number: int) -> Act:
+    with access.workspace.db.read() as connection:
+        found = review.latest(connection, access.audit.id, 1, number=number)
+    if not found:
+        raise NotFoundError(f"This audit's review has no act {number}.")
+    return found[0]
+
+
 def standing(access: Access, kind: Kind, **equal: object) -> list[Act]:
     """The acts of a kind that were not undone, oldest first."""
     with access.workspace.db.read() as connection:
@@ -45,26 +53,18 @@ def may_undo(access: Access, act: Act) -> bool:
 
 def undo(access: Access, number: int) -> Act:
     """Take back a label, a settlement, a comment or an assignment. What stood before returns."""
-    audit_id = access.audit.id
-    with access.workspace.db.write() as connection:
-        act = next(iter(review.latest(connection, audit_id, 1, number=number)), None)
-        if act is None:
-            raise NotFoundError(f"This audit's review has no act {number}.")
-        if not act.undone and not may_undo(access, act):
-            raise ForbiddenError(
-                "You can undo your own labels and comments, and any assignment. "
-                "An owner can also undo settlements, and remove any comment."
-            )
-        if not review.mark_undone(connection, audit_id, number):
-            raise ConflictError("That was undone already.")
-        return review.add(
-            connection,
-            audit_id,
-            kind="undo",
-            author=access.user.name,
-            refers_to=number,
-            check_number=act.check_number,
+    act = get(access, number)
+    if not act.undone and not may_undo(access, act):
+        raise ForbiddenError(
+            "You can undo your own labels and comments, and any assignment. "
+            "An owner can also undo settlements, and remove any comment."
         )
+    values = {"kind": "undo", "author": access.user.name, "check_number": act.check_number}
+    with access.workspace.db.write() as connection:
+        undoing = review.add(connection, access.audit.id, (), refers_to=number, **values)
+        if not review.mark_undone(connection, access.audit.id, number):
+            raise ConflictError("That was undone already.")
+    return undoing
 
 
 def set_independent(access: Access, independent: bool) -> Act:

@@ -145,3 +145,8 @@ def known_findings(count: Count) -> list[Known]:
             found = Known(key, cause.kind, cause.severity, cause.message, number, standing)
             known.setdefault(key, found)
     return list(known.values())
+
+
+def known_finding(count: Count, key: str) -> Known:
+    last_raised(count, key)
+    return next(known for known in known_findings(count) if known.key == key)

@@ -1,6 +1,8 @@
 """Labelling outputs, and settling what people disagree on."""
 
-from msgspec import Struct
+from typing import Annotated
+
+from msgspec import Meta, Struct
 
 from retally.audits.access import Access
 from retally.audits.counts import Count, find_count
@@ -13,6 +15,8 @@ from retally.store.review import Act, Kind, Place
 
 MOST_AT_ONCE = 5000
 
+Numbered = Annotated[int, Meta(ge=1, lt=2**31)]
+
 
 class Labelling(Struct, forbid_unknown_fields=True):
     """Name `outputs` or a `group`."""
@@ -24,7 +28,7 @@ class Labelling(Struct, forbid_unknown_fields=True):
     group: str | None = None
     run: int | None = None
     """Keeps a group to one run."""
-    count: int | None = None
+    count: Numbered | None = None
     """The count whose group is meant. The latest if left out."""
     check: int | None = None
     """The spot check that the label is a verdict in."""

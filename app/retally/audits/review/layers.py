@@ -97,11 +97,16 @@ class _Layers:
         own, of_group = np.zeros(size, np.uint8), np.zeros(size, np.uint8)
         for covered, code, by_group in self._strokes[person].values():
             (of_group if by_group else own)[covered] = code
-        return own | of_group * (own == 0)
+        own |= of_group * (own == 0)
+        return own
 
 
 def layers_of(count: Count, check: int | None) -> dict[str | None, Layer]:
     """By person, with nothing hidden. Pages see them only through a `Board`."""
-    key = "review layers", count.audit_id, count.number, check
+    with count.workspace.db.read() as connection:
+        renamed = [
+            act.number for act in review.latest(connection, count.audit_id, 1, kind="rename")
+        ]
+    key = "review layers", count.audit_id, count.number, check, *renamed
     kept = count.workspace.remember(key, lambda: (_Layers(), _USUAL_LAYERS * count.outputs))
     return kept.current(count, check)

@@ -8,11 +8,13 @@ from msgspec import Struct
 from retally.audits.access import Access
 from retally.audits.browsing import Read
 from retally.audits.counts import find_count
-from retally.audits.review import checks, team
+from retally.audits.review import acts, checks, team
 from retally.audits.review.backlog import Group, Indexes, union
 from retally.audits.review.board import Board, Judged, board_of
+from retally.audits.review.layers import covered_by
 from retally.audits.review.reads import reads_at
 from retally.audits.review.vocabulary import check_choice, outcomes_for
+from retally.store.review import Place
 
 PAGE = 50
 
@@ -25,6 +27,8 @@ class Choice(Struct, frozen=True, kw_only=True, omit_defaults=True):
     assigned: str | None = None
     by: str | None = None
     check: int | None = None
+    act: int | None = None
+    """The outputs that this act is about."""
     show: str | None = None
     """`open`, `labelled`, `settled`, `disputed` or a label."""
 
@@ -47,6 +51,8 @@ class Pile:
         else:
             count, self.indexes = checks.sample_of(access, choice.check)
             self.board = board_of(access, count, choice.check)
+        if choice.act is not None:
+            self.indexes = covered_by(acts.get(access, choice.act), self.board.count)
         self.opinions = self.board.at(self.indexes)
         self.offsets = self._shown()
 
@@ -81,8 +87,9 @@ class Pile:
         waiting = self.offsets[~self.opinions.done[self.offsets]]
         return int(waiting[0]) if len(waiting) else 0
 
-    def offset_of(self, index: int) -> int:
+    def offset_of(self, place: Place) -> int:
         """Of an output, or of the first one if it is not in the pile."""
+        index = self.board.layout.indexes([place])[0]
         return int(np.argmax(self.indexes == index)) if len(self.indexes) else 0
 
     def rows(self, start: int, size: int = PAGE) -> list[Row]:

@@ -55,7 +55,8 @@ def assignments(access: Access) -> Assignments:
 def reviewers(access: Access) -> list[str]:
     """The names of those who may label."""
     with access.workspace.db.read() as connection:
-        return sorted(review.reviewer_names(connection, access.audit.id), key=str.casefold)
+        members = audits.members(connection, access.audit.id)
+    return [each.name for each in members if each.role != "viewer" and not each.disabled]
 
 
 def assign(board: Board, wish: Assigning) -> Act:
@@ -75,6 +76,17 @@ def assign(board: Board, wish: Assigning) -> Act:
         if same:
             return same[0]
         return review.add(connection, access.audit.id, (), **_origin(board), **values)
+
+
+def toggle(board: Board, wish: Assigning) -> Share:
+    """Assign or, if the person has it already, take it away."""
+    share = wish.group or wish.run or 0
+    held = [a for a in assignments(board.access).by_share.get(share, ()) if a.text == wish.person]
+    if held:
+        acts.undo(board.access, held[0].number)
+    else:
+        assign(board, wish)
+    return share
 
 
 def _origin(board: Board) -> dict[str, object]:
