@@ -1,15 +1,16 @@
 """A cell's outputs: a page of them at a time, or one in full."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from retally.analysis import CountedRun, breakdown, select
-from retally.analysis.results import Breakdown, Cell
+from retally.analysis import STATUSES, CountedRun, breakdown, select
+from retally.analysis.results import Breakdown, Cell, Finding
 from retally.analysis.selection import Selection
 from retally.audits.counts import Count
 from retally.audits.figures import plural
@@ -18,6 +19,8 @@ from retally.errors import NotFoundError
 from retally.outputs import Output, Verdict
 from retally.reading import Reading
 from retally.store import outputs, tallies
+
+T = TypeVar("T")
 
 PAGE = 50
 _SIBLINGS = 100
@@ -52,20 +55,21 @@ def gist_of(reading: Reading | None) -> str:
     if reading is None:
         return ""
     if reading.status == "answered":
-        return _outline(reading.answer)
+        return outline(reading.answer)
     if reading.problems:
         causes = list(dict.fromkeys(problem.message for problem in reading.problems))
         return causes[0] + (f", and {len(causes) - 1} more" if len(causes) > 1 else "")
     return reading.cut.reason if reading.cut else reading.degenerate or ""
 
 
-def _outline(answer: object) -> str:
+def outline(answer: object) -> str:
+    """An answer or a reference in a few words."""
     if isinstance(answer, dict):
-        return ", ".join(f"{key}: {_outline(value)}" for key, value in islice(answer.items(), 6))
+        return ", ".join(f"{key}: {outline(value)}" for key, value in islice(answer.items(), 6))
     if isinstance(answer, list):
         if len(answer) > 10 or any(isinstance(entry, dict | list) for entry in answer):
             return plural(len(answer), "entry", "entries")
-        return ", ".join(map(_outline, answer))
+        return ", ".join(map(outline, answer))
     return answer[:200] if isinstance(answer, str) else json.dumps(answer)
 
 
@@ -80,6 +84,14 @@ class Page:
     """The positions at which the neighbouring pages start."""
 
 
+CHANGES = ("recovered", "lost", "changed")
+
+
+def tab_selection(name: str) -> Selection:
+    """Of a status or one of `CHANGES`."""
+    return Selection(status=(name,)) if name in STATUSES else Selection(mark=(name,))
+
+
 class CellView:
     """One cell of one count."""
 
@@ -88,11 +100,31 @@ class CellView:
         self.cell = count.cell(run_id, scorer)
         self.counted: CountedRun = count.counted(run_id)
 
+    def remember(self, what: Hashable, load: Callable[[], tuple[T, int]]) -> T:
+        """Keep something that follows from this cell's tally alone."""
+        key = what, self.count.tallies[self.cell.run_id], self.cell.scorer
+        return self.count.workspace.remember(key, load)
+
     def breakdown(self) -> Breakdown:
-        key = "breakdown", self.count.tallies[self.cell.run_id], self.cell.scorer
-        return self.count.workspace.remember(
-            key, lambda: (breakdown(self.counted, self.cell.scorer), _BREAKDOWN_BYTES)
+        return self.remember(
+            "breakdown", lambda: (breakdown(self.counted, self.cell.scorer), _BREAKDOWN_BYTES)
         )
+
+    def finding(self, kind: str) -> Finding:
+        for finding in self.count.findings_of(self.cell):
+            if finding.kind == kind:
+                return finding
+        raise NotFoundError(f"In count {self.count.number}, this cell has no finding {kind!r}.")
+
+    def sizes(self, positions: NDArray[np.intp]) -> dict[str, int]:
+        """How many of these outputs have each status and each change that the cell has."""
+        cell = self.cell
+        sizes = cell.statuses | {name: n for name in CHANGES if (n := getattr(cell, name))}
+        if len(positions) == cell.n:
+            return sizes
+        among = np.zeros(cell.n, np.bool_)
+        among[positions] = True
+        return {name: int(among[self.positions(tab_selection(name))].sum()) for name in sizes}
 
     def positions(self, selection: Selection) -> NDArray[np.intp]:
         return np.asarray(select(self.counted, self.cell.scorer, selection), np.intp)

@@ -9,6 +9,7 @@ from retally.audits.access import Access
 from retally.audits.basis import by_task, settle, tally_keys
 from retally.audits.counts import Basis, CountBody, find_count, load_tally
 from retally.audits.jobs import Steps, Work, submit
+from retally.audits.search import start_indexing
 from retally.audits.terms import record
 from retally.audits.workspace import Workspace
 from retally.contracts import Assessment, Contract, read_output
@@ -237,4 +238,5 @@ def publish(work: Work) -> None:
                 runs=added,
                 **job.params["entry"],
             )
+        start_indexing(connection, workspace, job.audit_id, job.author)
         work.change(connection, state="done")

@@ -9,7 +9,7 @@ from retally.audits.access import Access
 from retally.audits.jobs import Steps, Work, submit
 from retally.audits.uploads import folder_of
 from retally.audits.workspace import Workspace
-from retally.store import audits, jobs, outputs, positions, runs, tallies
+from retally.store import audits, jobs, outputs, positions, runs, search, tallies
 
 
 def delete_audit(access: Access) -> None:
@@ -30,6 +30,8 @@ def purge(work: Work) -> None:
         audit = audits.get(connection, work.job.audit_id)
         run_ids = runs.all_ids(connection, work.job.audit_id)
     assert audit is not None
+    with workspace.db.write() as connection:
+        search.index_of(connection, audit.id).drop()
     remove_runs(workspace, run_ids)
     shutil.rmtree(folder_of(workspace, audit), ignore_errors=True)
     with workspace.db.write() as connection:

@@ -60,7 +60,24 @@ class Links:
         return self.cell(cell, f"/outputs/{position}{path}", **parameters)
 
     def finding(self, finding: Finding) -> str:
-        return self.choosing(finding.selection).outputs(finding)
+        return self.picking(finding).outputs(finding)
+
+    def picking(self, finding: Finding) -> "Links":
+        """Exactly the finding's outputs. A list of positions would be too long for an address."""
+        if finding.selection.positions:
+            return replace(self.plain, extra={"finding": finding.kind})
+        return self.plain.choosing(finding.selection)
+
+    def pair(
+        self, a: Cell | Finding, b: Cell | None = None, path: str = "/pair", **parameters: object
+    ) -> str:
+        """Two cells item by item. With no `b`, the choice of one."""
+        second = {"b": b.run_id, "b_scorer": b.scorer} if b else {}
+        return self.page(path, a=a.run_id, a_scorer=a.scorer, **second, **parameters)
+
+    def adding(self, **extra: object) -> "Links":
+        """With further parameters. None takes one away."""
+        return replace(self, extra={**self.extra, **extra})
 
     def choosing(self, selection: Selection) -> "Links":
         return replace(self, selection=selection)

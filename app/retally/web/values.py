@@ -1,6 +1,6 @@
 """Values that come in a URL, bounded so that no database is asked for a number it cannot hold."""
 
-from typing import Annotated, get_origin
+from typing import Annotated, Any, get_origin
 
 import msgspec
 from fastapi import Path, Query, Request
@@ -13,6 +13,7 @@ from retally.web.links import unquote_text
 LARGEST = 2**31 - 1
 
 PathId = Annotated[int, Path(ge=0, le=LARGEST)]
+QueryId = Annotated[int, Query(ge=0, le=LARGEST)]
 Offset = Annotated[int, Query(ge=0, le=LARGEST)]
 CountNumber = Annotated[
     int | None, Query(ge=1, le=LARGEST, description="The count's number. The latest if left out.")
@@ -22,13 +23,29 @@ _FIELDS = {
     field.name: get_origin(field.type) is tuple for field in msgspec.structs.fields(Selection)
 }
 
+
+def texts(**descriptions: str) -> dict[str, Any]:
+    """For the `openapi_extra` of a route that reads these with `query_value`."""
+    return _in_query(
+        {name: {"type": "string", "description": about} for name, about in descriptions.items()}
+    )
+
+
+def _in_query(schemas: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "parameters": [{"name": name, "in": "query", "schema": s} for name, s in schemas.items()]
+    }
+
+
+SCORER = texts(scorer="The run's first if left out.")
+SEARCH = texts(q='Words that must all occur, "a phrase", or -word to leave out.')
+_NAMED = texts(
+    finding="The kind of one of the cell's findings.", alike="The key of a group of endings."
+)
+_SELECTION = _in_query(msgspec.json.schema(Selection)["$defs"]["Selection"]["properties"])
 FILTERS = {
     "parameters": [
-        {"name": name, "in": "query", "schema": schema}
-        for name, schema in {
-            "scorer": {"type": "string"},
-            **msgspec.json.schema(Selection)["$defs"]["Selection"]["properties"],
-        }.items()
+        each for part in (SCORER, SEARCH, _NAMED, _SELECTION) for each in part["parameters"]
     ]
 }
 """For the `openapi_extra` of a route that takes a scorer and a selection."""
@@ -41,8 +58,16 @@ def query_values(request: Request, name: str) -> list[str]:
     return [unquote_text(pair[len(prefix) :]) for pair in pairs if pair.startswith(prefix)]
 
 
+def query_value(request: Request, name: str) -> str | None:
+    return next(iter(query_values(request, name)), None)
+
+
 def scorer_of(request: Request) -> str | None:
-    return next(iter(query_values(request, "scorer")), None)
+    return query_value(request, "scorer")
+
+
+def search_of(request: Request) -> str:
+    return (query_value(request, "q") or "").strip()
 
 
 def selection_of(request: Request) -> Selection:

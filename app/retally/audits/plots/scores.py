@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from retally.analysis import Cell, score_marks
+from retally.analysis import Cell, Difference, score_marks
 from retally.audits.figures import score, span
 from retally.audits.plots.frame import Figure, Link, Trace, axis, colour, inert, row_figure
 
@@ -49,6 +49,19 @@ def estimates_figure(
     )
 
 
+def gap_figure(found: Difference, href: str | None) -> Figure | None:
+    """A paired difference with its interval, on an axis that has 0 in the middle."""
+    if found.difference is None or found.interval is None:
+        return None
+    reach = max(map(abs, (*found.interval, found.difference))) * 1.15
+    return row_figure(
+        _traces(0, Estimate("A minus B", found.difference, found.interval, href)),
+        ["A minus B"],
+        axis(range=[-reach, reach], zeroline=True, zerolinecolor=colour("muted"), nticks=7),
+        labelled=False,
+    )
+
+
 def _traces(row: int, estimate: Estimate) -> list[Trace]:
     label, value, interval, href, token, symbol = estimate
     ink = colour(token)
@@ -69,7 +82,7 @@ def _traces(row: int, estimate: Estimate) -> list[Trace]:
             {"type": "bar", "orientation": "h", "y": [row], "customdata": [href], **band, **shared},
             {"type": "scatter", "mode": "markers", "customdata": [href, href], **ends, **shared},
         ]
-    point = {"x": [value], "y": [row], "customdata": [href], "marker": marker}
+    point: Trace = {"x": [value], "y": [row], "customdata": [href], "marker": marker}
     if interval:
         point["error_x"] = {
             "array": [interval[1] - value],

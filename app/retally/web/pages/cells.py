@@ -1,33 +1,144 @@
 """A cell: its verdict, scores, failure groups and slices, and the list of its outputs."""
 
+from functools import partial
+from typing import Any
+
 from fastapi import APIRouter, Request, Response
 
-from retally.analysis import chips
+from retally.analysis import Selection, score_marks
+from retally.audits import endings, overview
+from retally.audits.plots import lengths
+from retally.audits.plots.frame import Link
+from retally.audits.plots.scores import score_figure
+from retally.audits.plots.slices import slice_figure
+from retally.audits.search import IndexNotReadyError
+from retally.errors import UnavailableError
 from retally.scoring import describe_metric
 from retally.web.access import Viewer
-from retally.web.cells import choose
+from retally.web.cells import Chosen, choose
 from retally.web.rendering import is_partial, page
-from retally.web.values import CountNumber, Offset, PathId
+from retally.web.values import CountNumber, Offset, PathId, query_value
 
-router = APIRouter()
+router = APIRouter(prefix="/audits/{audit_id}/runs/{run_id}")
+
+_FIRST_SLICES = 8
 
 
-@router.get("/audits/{audit_id}/runs/{run_id}")
+@router.get("")
 def cell_page(
-    request: Request, access: Viewer, run_id: PathId, count: CountNumber = None, start: Offset = 0
+    request: Request,
+    access: Viewer,
+    run_id: PathId,
+    count: CountNumber = None,
+    start: Offset = 0,
+    every: bool = False,
 ) -> Response:
     chosen = choose(request, access, run_id, count)
+    context = _common(chosen) | _list(chosen, start)
+    if is_partial(request):
+        return page(request, "cell/outputs.html", **context)
     view, contract = chosen.view, chosen.view.counted.contract
+    groups = view.breakdown().groups[: overview.GROUPS_SHOWN]
     return page(
         request,
-        "cell/outputs.html" if is_partial(request) else "cell/page.html",
-        links=chosen.links,
-        count=view.count,
-        cell=view.cell,
+        "cell/page.html",
+        **context,
+        **_slices(chosen, query_value(request, "by"), every),
+        **_plots(chosen),
         run=view.counted.run,
         contract=contract,
         metric=contract.metric and describe_metric(contract.metric),
-        breakdown=view.breakdown(),
-        chips=chips(view.counted, chosen.links.selection),
-        listing=view.page(chosen.positions, start),
+        measures=overview.measures_of(view.cell),
+        examples=overview.examples_of(view, groups),
+        groups=groups,
+        leftovers=len(endings.worth_grouping(view)),
+        first_of=partial(overview.first_of, view),
     )
+
+
+@router.get("/slices")
+def slices(
+    request: Request, access: Viewer, run_id: PathId, count: CountNumber = None, every: bool = False
+) -> Response:
+    chosen = choose(request, access, run_id, count)
+    context = _common(chosen) | _slices(chosen, query_value(request, "by"), every)
+    return page(request, "cell/slices.html", **context)
+
+
+@router.get("/endings")
+def ending_groups(
+    request: Request, access: Viewer, run_id: PathId, count: CountNumber = None
+) -> Response:
+    chosen = choose(request, access, run_id, count)
+    try:
+        groups, unavailable = endings.ending_groups(chosen.view), None
+    except UnavailableError as error:
+        groups, unavailable = [], str(error)
+    groups = groups[: overview.GROUPS_SHOWN]
+    return page(
+        request,
+        "cell/endings.html",
+        **_common(chosen),
+        groups=groups,
+        examples=overview.examples_of(chosen.view, groups),
+        leftovers=len(endings.worth_grouping(chosen.view)),
+        unavailable=unavailable,
+    )
+
+
+def _common(chosen: Chosen) -> dict[str, Any]:
+    view = chosen.view
+    return {
+        "links": chosen.links,
+        "count": view.count,
+        "cell": view.cell,
+        "breakdown": view.breakdown(),
+        "overview": overview.overview_of(view),
+    }
+
+
+def _list(chosen: Chosen, start: int) -> dict[str, Any]:
+    try:
+        listing, tabs, not_ready = chosen.view.page(chosen.positions, start), chosen.tabs(), None
+    except IndexNotReadyError as error:
+        listing, tabs, not_ready = None, [], error
+    return {"chosen": chosen, "listing": listing, "tabs": tabs, "not_ready": not_ready}
+
+
+def _link(chosen: Chosen) -> Link:
+    def link(selection: Selection) -> str:
+        return chosen.links.plain.choosing(selection).outputs(chosen.view.cell)
+
+    return link
+
+
+def _slices(chosen: Chosen, field: str | None, every: bool) -> dict[str, Any]:
+    view = chosen.view
+    if field is None:
+        field = next(iter(overview.overview_of(view).fields), None)
+    if field is None:
+        return {"field": None}
+    rows = overview.slices_of(view, field)
+    shown = rows if every or len(rows) <= _FIRST_SLICES + 2 else rows[:_FIRST_SLICES]
+    # Where every output is answered, the bars would all be the same.
+    varied = view.cell.statuses.keys() - {"answered"}
+    return {
+        "field": field,
+        "slices": shown,
+        "slice_total": len(rows),
+        "slice_figure": varied and slice_figure(shown, field, _link(chosen), labelled=False),
+    }
+
+
+def _plots(chosen: Chosen) -> dict[str, Any]:
+    cell, link, shown = chosen.view.cell, _link(chosen), overview.overview_of(chosen.view)
+    plot = shown.lengths
+    return {
+        "score_marks": score_marks(cell),
+        "score_figure": score_figure(cell, link, labelled=False),
+        "length_figure": plot and lengths.length_figure(plot, link),
+        "parts_figure": plot and plot.parts and lengths.length_figure(plot, link, parts=True),
+        "cap_on_axis": plot and lengths.cap_on_axis(plot),
+        "series_tokens": lengths.TOKENS,
+        "caps_figure": shown.caps and lengths.caps_figure(shown.caps, "tokens", cell.maximum, link),
+    }
