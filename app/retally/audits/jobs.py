@@ -38,6 +38,7 @@ KINDS = {
     "import": JobKind("retally.audits.importing:flow", exclusive=True),
     "count": JobKind("retally.audits.counting:flow", exclusive=True),
     "restore": JobKind("retally.audits.transfer.restoring:flow", exclusive=True),
+    "verify": JobKind("retally.audits.verifying.job:flow", exclusive=False),
     "index": JobKind("retally.audits.search:flow", exclusive=False),
     "ask": JobKind("retally.audits.reruns.asking:flow", exclusive=False),
     "rerun": JobKind("retally.audits.reruns.storing:flow", exclusive=True),
