@@ -16,6 +16,8 @@ from retally.analysis import (
     lower_caps,
 )
 from retally.audits.browsing import CellView, Read, fetch
+from retally.audits.plots.lengths import cap_on_axis
+from retally.audits.search.words import Excerpt
 from retally.errors import NotFoundError
 
 GROUPS_SHOWN = 30
@@ -42,9 +44,9 @@ def overview_of(view: CellView) -> Overview:
         sizes = {mark: len(view.positions(Selection(mark=(mark,)))) for mark in MARKS}
         marks = {mark: n for mark, n in sizes.items() if 0 < n < cell.n}
         lengths = _telling_lengths(view)
-        # A cap is in tokens, and a cost needs a score that a cap could lower.
-        in_tokens = lengths is not None and lengths.unit == "tokens"
-        caps = lower_caps(view.counted, cell.scorer) if in_tokens else []
+        # A cap is in tokens, and matters only where the outputs come anywhere near it.
+        near = lengths and lengths.unit == "tokens" and (cap_on_axis(lengths) or not lengths.cap)
+        caps = lower_caps(view.counted, cell.scorer) if near else []
         varies = len({point.score for point in caps}) > 2
         overview = Overview(fields, lengths, caps if varies else [], marks, sizes["unanswered"])
         return overview, _OVERVIEW_BYTES
@@ -82,6 +84,14 @@ def examples_of(view: CellView, groups: Sequence[Group]) -> dict[int, Read]:
     """By position."""
     positions = sorted({position for group in groups for position in group.examples})
     return {read.position: read for read in fetch(view.count, view.cell, positions)}
+
+
+def problem_excerpt(read: Read, group: Group) -> Excerpt | None:
+    """The place in an example that shows the group's cause, where the cause has one."""
+    for problem in read.reading.problems if read.reading else ():
+        if problem.span and problem.message == group.label:
+            return Excerpt.around(read.output.text, *problem.span)
+    return None
 
 
 def first_of(view: CellView, finding: Finding) -> int | None:

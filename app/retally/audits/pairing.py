@@ -83,20 +83,20 @@ class Pair:
 def pair_of(a: CellView, b: CellView, basis: Basis | None = None) -> Pair:
     def load() -> tuple[Difference, int]:
         found = compare(a.counted, a.cell.scorer, b.counted, b.cell.scorer, basis, a.cell.n)
+        found.items.sort(key=lambda item: (-abs(item.a - item.b), item.position_a))
         return found, (len(found.items) + 1) * _ITEM_BYTES
 
     other = b.count.tallies[b.cell.run_id], b.cell.scorer
     return Pair(a, b, a.remember(("pair", other, basis), load))
 
 
-def bases_of(a: Cell, b: Cell) -> list[Basis]:
-    """The scores on which the two can differ."""
-    bases: list[Basis] = []
-    if a.reported is not None and b.reported is not None:
-        bases.append("reported")
-    if a.recounted is not None and b.recounted is not None and a.run_id != b.run_id:
-        bases.append("recounted")
-    return bases
+def gaps_of(a: CellView, b: CellView) -> list[Difference]:
+    """The difference in each score that both have. Two scorers of one run share their recount."""
+    bases: list[Basis] = ["reported", "recounted"]
+    if a.cell.run_id == b.cell.run_id:
+        bases.pop()
+    gaps = (pair_of(a, b, basis).difference for basis in bases)
+    return [gap for gap in gaps if gap.difference is not None]
 
 
 def rivals_of(count: Count, cell: Cell, matching: str = "") -> tuple[list[Cell], int]:

@@ -37,6 +37,7 @@ def axis(title: str | None = None, **settings: Any) -> dict[str, Any]:
         "fixedrange": True,
         "automargin": True,
         "zeroline": False,
+        "showline": False,
         "gridcolor": colour("line"),
         "linecolor": colour("line-strong"),
         "ticklabelstandoff": 6,

@@ -1,6 +1,6 @@
 """Scores with their intervals, on one axis."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from retally.analysis import Cell, Difference, score_marks
@@ -49,14 +49,17 @@ def estimates_figure(
     )
 
 
-def gap_figure(found: Difference, href: str | None) -> Figure | None:
-    """A paired difference with its interval, on an axis that has 0 in the middle."""
-    if found.difference is None or found.interval is None:
-        return None
-    reach = max(map(abs, (*found.interval, found.difference))) * 1.15
+def gaps_figure(gaps: Sequence[Difference], link: Callable[[Difference], str]) -> Figure:
+    """Paired differences with their intervals, on an axis that has 0 in the middle."""
+    ends = [end for gap in gaps for end in (gap.difference or 0, *(gap.interval or ()))]
+    reach = max(map(abs, ends)) * 1.15 or 1
+    estimates = [
+        Estimate(gap.basis, gap.difference, gap.interval, link(gap), *_LOOKS[gap.basis])
+        for gap in gaps
+    ]
     return row_figure(
-        _traces(0, Estimate("A minus B", found.difference, found.interval, href)),
-        ["A minus B"],
+        [trace for row, each in enumerate(estimates) for trace in _traces(row, each)],
+        [each.label for each in estimates],
         axis(range=[-reach, reach], zeroline=True, zerolinecolor=colour("muted"), nticks=7),
         labelled=False,
     )

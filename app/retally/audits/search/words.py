@@ -11,7 +11,7 @@ from retally.outputs import Output
 from retally.store.search.tsvector import LONGEST_PHRASE
 
 MAX_TERMS = 16
-_LEAD, _TRAIL = 40, 160
+_LEAD, _TRAIL = 28, 160
 
 # Scripts that put no space between words: Thai, Lao, Burmese, Khmer, kana and the ideographs.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"
@@ -47,6 +47,12 @@ class Excerpt(NamedTuple):
     before: str
     match: str
     after: str
+
+    @classmethod
+    def around(cls, text: str, start: int, end: int) -> Self:
+        before = "…" * (start > _LEAD) + text[max(start - _LEAD, 0) : start]
+        end = min(end, start + _TRAIL)
+        return cls(before, text[start:end], text[end : end + _TRAIL])
 
 
 @dataclass(frozen=True)
@@ -93,9 +99,7 @@ class Query:
         """The text around the first match, where that can be found as it was written."""
         for text in _fields(output) if self.wanted else ():
             if found := self._pattern.search(text):
-                start, end = found.span()
-                before = "…" * (start > _LEAD) + text[max(start - _LEAD, 0) : start]
-                return Excerpt(before, found.group(), text[end : end + _TRAIL])
+                return Excerpt.around(text, *found.span())
         return None
 
     @cached_property

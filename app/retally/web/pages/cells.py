@@ -52,6 +52,7 @@ def cell_page(
         examples=overview.examples_of(view, groups),
         groups=groups,
         leftovers=len(endings.worth_grouping(view)),
+        problem_excerpt=overview.problem_excerpt,
         first_of=partial(overview.first_of, view),
     )
 

@@ -1,7 +1,5 @@
 """The findings of a count: one entry for each cause."""
 
-from functools import partial
-
 from fastapi import APIRouter, Request, Response
 
 from retally.audits import causes
@@ -15,7 +13,10 @@ from retally.web.values import CountNumber, Offset, query_value
 router = APIRouter()
 # The findings card and the macros of findings/parts.html stand in other pages too.
 templates.globals.update(
-    docket_of=causes.docket_of, repeated_names=causes.repeated_names, next_button=next_button
+    docket_of=causes.docket_of,
+    cells_touched=causes.cells_of,
+    repeated_names=causes.repeated_names,
+    next_button=next_button,
 )
 
 _FIRST_CELLS = 5
@@ -33,7 +34,6 @@ def findings_page(
         links=Links(access.audit.id, count),
         count=shown,
         only=key and causes.cause_of(shown, key),
-        cells_of=partial(causes.cells_of, shown),
         start=start if key else 0,
         size=_CELLS_A_PAGE if key else _FIRST_CELLS,
     )

@@ -9,7 +9,7 @@ from retally.analysis.comparison import Basis
 from retally.audits import pairing
 from retally.audits.browsing import PAGE
 from retally.audits.counts import find_count
-from retally.audits.plots.scores import gap_figure
+from retally.audits.plots.scores import gaps_figure
 from retally.web.access import Viewer
 from retally.web.links import Links
 from retally.web.pairs import side_of
@@ -39,7 +39,7 @@ def pair_page(
         return page(request, "pair/choose.html", **common, rivals=rivals, total=total, names=names)
     second = side_of(request, shown, "b", b)
     pair = pairing.pair_of(first, second, basis)
-    items = pair.differing(better)
+    items, gaps = pair.differing(better), pairing.gaps_of(first, second)
     view = partial(links.pair, first.cell, second.cell, basis=basis, better=better)
     return page(
         request,
@@ -48,8 +48,8 @@ def pair_page(
         b=second.cell,
         pair=pair,
         found=pair.difference,
-        bases=pairing.bases_of(first.cell, second.cell),
-        figure=gap_figure(pair.difference, view(better=None) + "#items"),
+        gaps=gaps,
+        figure=gaps and gaps_figure(gaps, lambda gap: view(basis=gap.basis, better=None)),
         better=better,
         items=pair.read(items[start : start + PAGE]),
         total=len(items),
