@@ -4,22 +4,22 @@ Each process beats a heartbeat, and takes over the work of any that has fallen s
 """
 
 import logging
-import os
 import threading
 import time
-import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from datetime import timedelta
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer, SetWorkflowID
+from sqlalchemy.exc import SQLAlchemyError
 
 from retally.audits import crew, flows
+from retally.audits.heartbeat import Heartbeat
 from retally.audits.jobs import KINDS, fail, perform
+from retally.audits.uploads import folder_of
 from retally.audits.workspace import Workspace
-from retally.errors import InputError
-from retally.store import jobs
+from retally.errors import UnavailableError
+from retally.store import audits, jobs
 from retally.store.database import sqlite_url
 from retally.store.jobs import Job
 
@@ -27,25 +27,54 @@ logger = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.25
 _JOBS_AT_ONCE = 4
+_GRACE_SECONDS = 2
+_UNFINISHED = ["PENDING", "ENQUEUED", "DELAYED"]
 
 # DBOS is one per process, and so is what its workflows run on.
 _workspace: Workspace
 _crew: crew.Crew
+_leaving = threading.Event()
+
+
+@contextmanager
+def _resumable() -> Iterator[None]:
+    """Shutting down breaks things in mid-step. That must not be recorded as the step's outcome."""
+    try:
+        yield
+    except Exception:
+        if _leaving.is_set():
+            raise SystemExit from None
+        raise
 
 
 @DBOS.step(name="perform")
 def _perform_here(job_id: int, step: str, arguments: list[Any]) -> list[Any]:
-    return perform(_workspace, job_id, step, arguments)
+    with _resumable():
+        return perform(_workspace, job_id, step, arguments)
 
 
 @DBOS.step(name="perform_in_child")
 def _perform_in_child(job_id: int, step: str, share: Any) -> list[Any]:
-    return _crew.perform(job_id, step, share)
+    with _resumable():
+        return _crew.perform(job_id, step, share)
+
+
+@DBOS.step(name="wait")
+def _wait_for(workflow_ids: list[str]) -> None:
+    # DBOS's own way to wait never gives up, and would keep a process from ending.
+    while not _leaving.wait(0.1):
+        with _resumable(), suppress(SQLAlchemyError):
+            if not DBOS.list_workflows(
+                workflow_ids=workflow_ids, status=_UNFINISHED, limit=1, load_input=False
+            ):
+                return
+    raise SystemExit
 
 
 @DBOS.workflow(name="share")
 def _share(job_id: int, step: str, share: Any) -> list[Any]:
-    return _perform_in_child(job_id, step, share)
+    with _resumable():
+        return _perform_in_child(job_id, step, share)
 
 
 class _Durable(flows.Conductor):
@@ -57,60 +86,67 @@ class _Durable(flows.Conductor):
 
     def perform_elsewhere(self, step: str, shares: Sequence[Any]) -> list[list[Any]]:
         handles = [DBOS.enqueue_workflow("shares", _share, self._job_id, step, s) for s in shares]
-        return [handle.get_result(polling_interval_sec=0.1) for handle in handles]
+        if handles:
+            _wait_for([handle.workflow_id for handle in handles])
+        return [handle.get_result() for handle in handles]
 
 
 @DBOS.workflow(name="job")
 def _job(job_id: int, kind: str) -> None:
-    _Durable(job_id).conduct(kind)
-    flows.wrap_up(_workspace, job_id)
+    with _resumable():
+        _Durable(job_id).conduct(kind)
+        flows.wrap_up(_workspace, job_id)
 
 
 @contextmanager
 def running(workspace: Workspace) -> Iterator[None]:
-    """Run the workspace's jobs in this process until the block ends."""
+    """Run the workspace's jobs in this process until the block ends. The rest is left to others."""
     global _workspace, _crew
     _workspace, _crew = workspace, crew.Crew(workspace)
-    name, patience = uuid.uuid4().hex, _takeover_time()
-    _beat(name)
-    DBOS(config=_config(workspace, name))
-    DBOS.launch()
-    DBOS.register_queue(
-        "jobs", worker_concurrency=_JOBS_AT_ONCE, polling_interval_sec=_POLL_SECONDS
-    )
-    DBOS.register_queue("shares", worker_concurrency=crew.SIZE, polling_interval_sec=_POLL_SECONDS)
-    stop = threading.Event()
-    watcher = threading.Thread(target=_watch, args=(name, patience, stop), daemon=True)
-    watcher.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        workspace.job_added.set()
-        watcher.join()
-        DBOS.destroy()
-        _crew.close()
-        _beat(name, leaving=True)
+    _leaving.clear()
+    with Heartbeat(workspace) as heartbeat, ExitStack() as stack:
+        stack.callback(_crew.close)
+        stack.callback(DBOS.destroy)
+        DBOS(config=_config(workspace, heartbeat.name))
+        DBOS.launch()
+        for queue, at_once in ("jobs", _JOBS_AT_ONCE), ("shares", crew.SIZE):
+            DBOS.register_queue(
+                queue, worker_concurrency=at_once, polling_interval_sec=_POLL_SECONDS
+            )
+        watcher = threading.Thread(target=_watch, args=(heartbeat,), daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            _leaving.set()
+            workspace.job_added.set()
+            watcher.join(_GRACE_SECONDS)
 
 
-def _takeover_time() -> timedelta:
-    text = os.environ.get("RETALLY_TAKEOVER_SECONDS") or "15"
-    if not text.isdecimal() or not int(text):
-        raise InputError(f"RETALLY_TAKEOVER_SECONDS is {text!r}. Set it to a whole number above 0.")
-    return timedelta(seconds=int(text))
+def check_data_folder(workspace: Workspace) -> None:
+    """A worker without the server's uploads would fail every import that it took."""
+    with workspace.db.read() as connection:
+        recent = audits.with_uploads(connection, limit=20)
+    if recent and not any(folder_of(workspace, audit).is_dir() for audit in recent):
+        raise UnavailableError(
+            f"{workspace.data} holds none of the uploads that the database knows of. Mount the "
+            "server's data folder on this machine, and name it with --data."
+        )
 
 
 def _config(workspace: Workspace, name: str) -> DBOSConfig:
-    url = workspace.db.url
+    url, options = workspace.db.url, {}
     if workspace.db.is_sqlite:
         # A file of its own, so that a long write of ours never holds up the queue.
         address = sqlite_url(workspace.db.path.with_suffix(".jobs.db"))
     else:
         address = url.set(drivername="postgresql").render_as_string(hide_password=False)
+        options["application_name"] = name
     return {
         "name": "retally",
         "system_database_url": address,
         "sys_db_pool_size": 8,
+        "db_engine_kwargs": {"connect_args": options},
         # Unpinned, any edit to a workflow would strand the jobs that an upgrade interrupted.
         "application_version": "1",
         "executor_id": name,
@@ -119,40 +155,33 @@ def _config(workspace: Workspace, name: str) -> DBOSConfig:
     }
 
 
-def _beat(name: str, *, leaving: bool = False) -> None:
-    with _workspace.db.write() as connection:
-        jobs.beat(connection, name, leaving=leaving)
-
-
-def _watch(name: str, patience: timedelta, stop: threading.Event) -> None:
+def _watch(heartbeat: Heartbeat) -> None:
     started: set[str] = set()
-    next_beat = 0.0
-    while not stop.is_set():
+    next_round = 0.0
+    while not _leaving.is_set():
         try:
-            if time.monotonic() >= next_beat:
-                next_beat = time.monotonic() + patience.total_seconds() / 5
-                _beat(name)
-                _take_over(patience)
+            if time.monotonic() >= next_round:
+                next_round = time.monotonic() + heartbeat.interval
+                _take_over(heartbeat)
                 started.clear()
             for job in _due():
                 if job.key not in started:
                     _start(job)
                     started.add(job.key)
         except Exception as error:
-            logger.warning("Cannot look for jobs just now: %s", error)
+            logger.warning("Cannot look for jobs just now: %s", getattr(error, "orig", error))
+            _leaving.wait(1)
         if _workspace.job_added.wait(_POLL_SECONDS):
             _workspace.job_added.clear()
             # The transaction that adds the job may still be committing.
-            stop.wait(0.02)
+            _leaving.wait(0.02)
 
 
-def _take_over(patience: timedelta) -> None:
-    with _workspace.db.read() as connection:
-        silent = jobs.silent_workers(connection, patience)
-    if silent:
-        DBOS.recover_workflows(silent)
-        with _workspace.db.write() as connection:
-            jobs.forget_workers(connection, silent)
+def _take_over(heartbeat: Heartbeat) -> None:
+    held = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
+    silent = heartbeat.dismiss_silent(work.executor_id for work in held if work.executor_id)
+    if silent and (taken := DBOS.recover_workflows(silent)):
+        logger.info("Took over from a worker that has stopped. Jobs and shares: %d.", len(taken))
 
 
 def _due() -> Iterator[Job]:
@@ -173,7 +202,7 @@ def _start(job: Job) -> None:
         with SetWorkflowID(job.key):
             DBOS.enqueue_workflow("jobs", _job, job.id, job.kind)
         DBOS.wake_queue("jobs")
-    elif status.status not in ("PENDING", "ENQUEUED", "DELAYED"):
+    elif status.status not in _UNFINISHED:
         # The workflow is over. If the job is not, an upgrade changed its steps in mid-run.
         fail(_workspace, job.id, "The job was interrupted and could not be resumed. Try it again.")
         flows.wrap_up(_workspace, job.id)

@@ -132,12 +132,12 @@ def remove_member(connection: Connection, audit_id: int, user_id: int) -> None:
     connection.execute(delete(memberships).filter_by(audit_id=audit_id, user_id=user_id))
 
 
-def keys_with_uploads(connection: Connection, limit: int) -> list[str]:
-    """Those of the newest audits that have any."""
-    query = select(audits.c.key).where(
-        ~audits.c.deleted, audits.c.id.in_(select(uploads.c.audit_id))
-    )
-    return list(connection.scalars(query.order_by(audits.c.id.desc()).limit(limit)))
+def with_uploads(connection: Connection, limit: int) -> list[Audit]:
+    """Newest first."""
+    query = select(audits).where(~audits.c.deleted, audits.c.id.in_(select(uploads.c.audit_id)))
+    return [
+        Audit(*row) for row in connection.execute(query.order_by(audits.c.id.desc()).limit(limit))
+    ]
 
 
 def change(connection: Connection, audit_id: int, **values: object) -> None:

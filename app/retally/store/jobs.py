@@ -18,6 +18,7 @@ from sqlalchemy import (
     insert,
     literal_column,
     select,
+    text,
     update,
 )
 
@@ -127,15 +128,27 @@ def cancel_all(connection: Connection, audit_id: int) -> None:
     connection.execute(active.values(state="cancelled"))
 
 
-def beat(connection: Connection, worker: str, *, leaving: bool = False) -> None:
-    at = 0 if leaving else _clock(connection)
-    statement = upsert(connection, heartbeats).values(worker=worker, at=at)
+def beat(connection: Connection, worker: str, machine: str) -> None:
+    at = _clock(connection)
+    statement = upsert(connection, heartbeats).values(worker=worker, machine=machine, at=at)
     connection.execute(statement.on_conflict_do_update(index_elements=["worker"], set_={"at": at}))
 
 
-def silent_workers(connection: Connection, patience: timedelta) -> list[str]:
-    overdue = heartbeats.c.at < _clock(connection) - patience.total_seconds()
-    return list(connection.scalars(select(heartbeats.c.worker).where(overdue)))
+def workers(connection: Connection, patience: timedelta, **which: str) -> dict[str, bool]:
+    """Each worker, and whether it has been heard from lately."""
+    lately = heartbeats.c.at >= _clock(connection) - patience.total_seconds()
+    query = select(heartbeats.c.worker, lately).filter_by(**which)
+    return {worker: bool(alive) for worker, alive in connection.execute(query)}
+
+
+def hang_up_on(connection: Connection, workers: list[str]) -> None:
+    """End the open transactions of workers that are frozen or cut off, and so free their locks."""
+    if connection.dialect.name != "sqlite":
+        statement = text(
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = current_user "
+            "AND application_name = ANY(:workers) AND xact_start IS NOT NULL"
+        )
+        connection.execute(statement, {"workers": workers})
 
 
 def forget_workers(connection: Connection, workers: list[str]) -> None:

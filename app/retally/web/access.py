@@ -6,6 +6,7 @@ from fastapi import Depends, Request
 
 from retally.audits import signin
 from retally.audits.access import Access, open_audit
+from retally.audits.accounts import tokens
 from retally.audits.workspace import Workspace
 from retally.errors import ForbiddenError, RetallyError
 from retally.store.audits import Role
@@ -28,11 +29,15 @@ def site_of(request: Request) -> Site:
     return site
 
 
-def anyone(request: Request) -> User | None:
+def token_of(request: Request) -> str | None:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else None
+
+
+def anyone(request: Request) -> User | None:
     user = None
-    if scheme.lower() == "bearer":
-        user = signin.identify(workspace_of(request), "token", token.strip())
+    if (token := token_of(request)) is not None:
+        user = tokens.identify(workspace_of(request), token)
     elif secret := request.cookies.get(site_of(request).cookie):
         user = signin.identify(workspace_of(request), "session", secret)
     request.state.user = user

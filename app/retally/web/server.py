@@ -1,6 +1,5 @@
 """Runs the application under uvicorn, with its jobs beside it."""
 
-import logging
 import signal
 import socket
 import threading
@@ -36,7 +35,6 @@ def serve(
     on_ready: Callable[[], None],
 ) -> None:
     """Serve until the process is told to stop."""
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     # There is no access log, since sign-in links carry their secret in the path.
     config = uvicorn.Config(
         create_app(workspace, site),

@@ -47,19 +47,28 @@ def command(
     """Start the dashboard, importing any paths first."""
     from retally.audits import signin
     from retally.audits.catalogue import import_paths
+    from retally.audits.heartbeat import takeover_time
     from retally.audits.textfiles import read_text
+    from retally.cli.lasting import until_stopped
     from retally.web.server import listen, serve
     from retally.web.site import Site
 
     Site.listening_on(host, port, url)
-    with open_workspace(data, database) as workspace, listen(host, port) as listener:
+    takeover_time()
+    with (
+        until_stopped(),
+        open_workspace(data, database) as workspace,
+        listen(host, port) as listener,
+    ):
         site = Site.listening_on(host, listener.getsockname()[1], url)
         owner = signin.owner(workspace)
         if paths:
             import_paths(workspace, owner, paths, read_text(spec) if spec else None)
-        link = f"{site.url}/signin/{signin.new_link(workspace, owner)}"
-        greeting = (
-            f"Retally keeps its data in {workspace.data}\n"
-            f"Sign in with this link, which works once:\n\n    {link}\n"
-        )
+        greeting = f"Retally keeps its data in {workspace.data}\n"
+        if secret := signin.link_at_start(workspace, shared=bool(url)):
+            greeting += (
+                f"Sign in with this link, which works once:\n\n    {site.url}/signin/{secret}\n"
+            )
+        else:
+            greeting += f"Sign in at {site.url}\nLocked out? See `retally user --help`."
         serve(workspace, site, listener, jobs=jobs, on_ready=lambda: click.echo(greeting))
