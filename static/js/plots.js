@@ -3,7 +3,6 @@
 (() => {
   const source = document.currentScript.dataset.plotly;
   const CONFIG = { displayModeBar: false, showSendToCloud: false, displaylogo: false, showTips: false, doubleClick: false };
-  const widths = new WeakMap();
   let library;
 
   const plotly = () =>
@@ -43,7 +42,7 @@
     const canvas = plot.querySelector(".plot-canvas");
     const { data, layout } = figureOf(plot);
     const isNew = !canvas.on;
-    const drawn = Plotly.react(canvas, data, { ...layout, width }, CONFIG);
+    const drawn = Plotly.react(canvas, data, { ...layout, width, height: plot.clientHeight }, CONFIG);
     if (isNew) follow(canvas);
     await drawn;
     plot.dataset.drawn = "";
@@ -53,14 +52,11 @@
   const sizes = new ResizeObserver((entries) => {
     for (const { target } of entries) {
       if (!target.isConnected) sizes.unobserve(target);
-      if (!target.clientWidth || widths.get(target) === target.clientWidth) continue;
-      widths.set(target, target.clientWidth);
-      draw(target);
+      else if (target.clientWidth) draw(target);
     }
   });
-  const plots = () => document.querySelectorAll(".plot");
-  const watch = () => plots().forEach((plot) => sizes.observe(plot));
-  const redraw = () => plots().forEach(draw);
+  const watch = () => document.querySelectorAll(".plot:not([data-drawn])").forEach((plot) => sizes.observe(plot));
+  const redraw = () => document.querySelectorAll(".plot").forEach(draw);
 
   watch();
   document.addEventListener("htmx:after:swap", watch);

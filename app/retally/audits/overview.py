@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from retally.analysis import (
     MARKS,
     CapPoint,
@@ -34,6 +36,8 @@ class Overview:
     marks: dict[str, int]
     """The size of each mark that picks some outputs and not all."""
     unanswered: int
+    token_caps: list[int]
+    """Those that the outputs were made under."""
 
 
 def overview_of(view: CellView) -> Overview:
@@ -43,23 +47,35 @@ def overview_of(view: CellView) -> Overview:
         fields.sort(key=lambda field: -_unevenness(slices[field]))
         sizes = {mark: len(view.positions(Selection(mark=(mark,)))) for mark in MARKS}
         marks = {mark: n for mark, n in sizes.items() if 0 < n < cell.n}
-        lengths = _telling_lengths(view)
-        # A cap is in tokens, and matters only where the outputs come anywhere near it.
-        near = lengths and lengths.unit == "tokens" and (cap_on_axis(lengths) or not lengths.cap)
-        caps = lower_caps(view.counted, cell.scorer) if near else []
+        plot = length_plot(view.counted) if cell.n >= _FEWEST_TO_PLOT else None
+        lengths = plot if plot and plot.whole and _says_something(plot) else None
+        caps = lower_caps(view.counted, cell.scorer) if lengths and _near_a_cap(lengths) else []
         varies = len({point.score for point in caps}) > 2
-        overview = Overview(fields, lengths, caps if varies else [], marks, sizes["unanswered"])
+        named = np.unique(view.counted.tally.cap)
+        overview = Overview(
+            fields=fields,
+            lengths=lengths,
+            caps=caps if varies else [],
+            marks=marks,
+            unanswered=sizes["unanswered"],
+            token_caps=named[named > 0].tolist(),
+        )
         return overview, _OVERVIEW_BYTES
 
     return view.remember("overview", load)
 
 
-def _telling_lengths(view: CellView) -> LengthPlot | None:
-    plot = length_plot(view.counted) if view.cell.n >= _FEWEST_TO_PLOT else None
-    if plot is None or not plot.whole:
-        return None
-    at_a_cap = plot.unit == "tokens" and plot.cap and "truncated" in view.cell.statuses
-    return plot if at_a_cap or len({bar.high for bar in plot.whole}) > 2 else None
+def _near_a_cap(plot: LengthPlot) -> bool:
+    """A cap is in tokens, and one that the files do not name may be anywhere."""
+    return plot.unit == "tokens" and bool(cap_on_axis(plot) or not plot.cap)
+
+
+def _says_something(plot: LengthPlot) -> bool:
+    outcomes = {bar.series for bar in plot.whole}
+    if "cut off" in outcomes:
+        return True
+    spread = len({bar.high for bar in plot.whole}) > 2
+    return spread and (_near_a_cap(plot) or len(outcomes) > 1 or bool(plot.parts))
 
 
 def share_unanswered(row: SliceRow) -> float:

@@ -94,7 +94,7 @@ def row_figure(
         traces,
         AXIS + ROW * len(labels),
         margin={"l": 18, "r": 24, "t": AXIS, "b": 0},
-        xaxis={**across, "side": "top", "automargin": False, "ticklabelstandoff": 2},
+        xaxis={**across, "side": "top", "automargin": False},
         yaxis=rows,
         **layout,
     )

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from retally.analysis import Cell, Difference, score_marks
+from retally.analysis import Cell, Difference, ScoreMark, score_marks
 from retally.audits.figures import score, span
 from retally.audits.plots.frame import Figure, Link, Trace, axis, colour, inert, row_figure
 
@@ -25,11 +25,16 @@ class Estimate(NamedTuple):
     symbol: str = "circle"
 
 
+def marks_of(cell: Cell) -> list[ScoreMark]:
+    """Where there is no text, no output can be missing, and bounds say nothing."""
+    return [mark for mark in score_marks(cell) if cell.statuses or mark.value is not None]
+
+
 def score_figure(cell: Cell, link: Link, *, labelled: bool = True) -> Figure:
     """The cell's four scores, less those that are unknown."""
     estimates = [
         Estimate(mark.label, mark.value, mark.interval, link(mark.selection), *_LOOKS[mark.label])
-        for mark in score_marks(cell)
+        for mark in marks_of(cell)
     ]
     return estimates_figure(estimates, cell.maximum, labelled=labelled)
 
@@ -67,7 +72,8 @@ def gaps_figure(gaps: Sequence[Difference], link: Callable[[Difference], str]) -
 
 def _traces(row: int, estimate: Estimate) -> list[Trace]:
     label, value, interval, href, token, symbol = estimate
-    ink = colour(token)
+    is_flat = value is None and interval is not None and interval[0] == interval[1]
+    ink = colour("muted" if is_flat else token)
     if value is None:
         words = f"{inert(label)}: {span(interval)}"
     else:

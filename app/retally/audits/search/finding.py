@@ -43,7 +43,7 @@ def search_run(count: Count, run_id: int, query: Query) -> NDArray[np.int32]:
     def load() -> tuple[NDArray[np.int32], int]:
         with count.workspace.db.read() as connection:
             runs = search.progress(connection, count.audit_id, run_id)
-            (positions,) = _matching(connection, count.audit_id, runs, query)
+            (positions,) = positions_in(connection, count.audit_id, runs, query)
         return positions, positions.nbytes + _HITS_BYTES
 
     return count.workspace.remember(("search", run_id, query), load)
@@ -56,14 +56,14 @@ def hits_by_run(count: Count, query: Query) -> list[Hits]:
         with count.workspace.db.read() as connection:
             runs = search.progress(connection, count.audit_id)
             runs = [run for run in runs if run.run_id in count.tallies]
-            found = zip(runs, _matching(connection, count.audit_id, runs, query), strict=True)
+            found = zip(runs, positions_in(connection, count.audit_id, runs, query), strict=True)
         hits = [Hits(run.run_id, len(at), int(at[0])) for run, at in found if len(at)]
         return sorted(hits, key=lambda each: -each.n), (len(hits) + 1) * _HITS_BYTES
 
     return count.workspace.remember(("hits", count.audit_id, count.number, query), load)
 
 
-def _matching(
+def positions_in(
     connection: Connection, audit_id: int, runs: Sequence[Progress], query: Query
 ) -> list[NDArray[np.int32]]:
     read = _read_the_rest(connection, audit_id, runs, query)

@@ -5,11 +5,11 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from retally.analysis import Selection, score_marks
+from retally.analysis import Selection
 from retally.audits import endings, overview
 from retally.audits.plots import lengths
 from retally.audits.plots.frame import Link
-from retally.audits.plots.scores import score_figure
+from retally.audits.plots.scores import marks_of, score_figure
 from retally.audits.plots.slices import slice_figure
 from retally.audits.search import IndexNotReadyError
 from retally.errors import UnavailableError
@@ -39,18 +39,17 @@ def cell_page(
         return page(request, "cell/outputs.html", **context)
     view, contract = chosen.view, chosen.view.counted.contract
     groups = view.breakdown().groups[: overview.GROUPS_SHOWN]
+    context |= _slices(chosen, query_value(request, "by"), every) | _plots(chosen)
+    context |= {"groups": groups, "measures": overview.measures_of(view.cell)}
     return page(
         request,
         "cell/page.html",
         **context,
-        **_slices(chosen, query_value(request, "by"), every),
-        **_plots(chosen),
+        columns=_columns(context),
         run=view.counted.run,
         contract=contract,
         metric=contract.metric and describe_metric(contract.metric),
-        measures=overview.measures_of(view.cell),
         examples=overview.examples_of(view, groups),
-        groups=groups,
         leftovers=len(endings.worth_grouping(view)),
         problem_excerpt=overview.problem_excerpt,
         first_of=partial(overview.first_of, view),
@@ -118,7 +117,7 @@ def _slices(chosen: Chosen, field: str | None, every: bool) -> dict[str, Any]:
     if field is None:
         field = next(iter(overview.overview_of(view).fields), None)
     if field is None:
-        return {"field": None}
+        return {"slices": []}
     rows = overview.slices_of(view, field)
     shown = rows if every or len(rows) <= _FIRST_SLICES + 2 else rows[:_FIRST_SLICES]
     # Where every output is answered, the bars would all be the same.
@@ -135,7 +134,7 @@ def _plots(chosen: Chosen) -> dict[str, Any]:
     cell, link, shown = chosen.view.cell, _link(chosen), overview.overview_of(chosen.view)
     plot = shown.lengths
     return {
-        "score_marks": score_marks(cell),
+        "score_marks": marks_of(cell),
         "score_figure": score_figure(cell, link, labelled=False),
         "length_figure": plot and lengths.length_figure(plot, link),
         "parts_figure": plot and plot.parts and lengths.length_figure(plot, link, parts=True),
@@ -143,3 +142,19 @@ def _plots(chosen: Chosen) -> dict[str, Any]:
         "series_tokens": lengths.TOKENS,
         "caps_figure": shown.caps and lengths.caps_figure(shown.caps, "tokens", cell.maximum, link),
     }
+
+
+def _columns(context: dict[str, Any]) -> list[list[str]]:
+    """Deals the cards to two columns, each to the shorter. A height is a rough count of rows."""
+    groups, slices = len(context["groups"]), len(context["slices"])
+    caution = context["breakdown"].caution is not None
+    heights = {
+        "scores": 4 + len(context["score_marks"]) + len(context["measures"]) + 2 * caution,
+        "causes": groups and 2 + 2.4 * min(groups, 5),
+        "slices": slices and 3 + min(slices, _FIRST_SLICES + 2),
+        **{name: 9 * bool(context[f"{name}_figure"]) for name in ("length", "parts", "caps")},
+    }
+    columns: list[list[str]] = [[], []]
+    for name in filter(heights.get, heights):
+        min(columns, key=lambda column: sum(heights[card] for card in column)).append(name)
+    return [column for column in columns if column]
