@@ -23,7 +23,7 @@ def decode(data: bytes, shape: type[T]) -> T:
     try:
         return cast(T, _decoder(cast(Any, shape)).decode(data))
     except msgspec.DecodeError:
-        return msgspec.convert(json.loads(data), shape)
+        return msgspec.convert(json.loads(data), shape, str_keys=True)
 
 
 @cache
