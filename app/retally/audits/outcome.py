@@ -10,10 +10,13 @@ from retally.store.jobs import Job
 
 
 def wait_for(access: Access, job: Job, report: Callable[[Job], None] = lambda _: None) -> Job:
+    """The job as it ended, once any job that it asked for has ended too."""
     while job.finished_at is None:
         report(job)
         time.sleep(0.1)
         job = find_job(access, job.id)
+    if job.state == "done" and (later := job.result.get("next_job")):
+        raise_if_unsuccessful(wait_for(access, find_job(access, later), report))
     return job
 
 

@@ -2,7 +2,6 @@
 
 from fastapi import APIRouter, Request, Response
 
-from retally.analysis import chips
 from retally.audits import browsing, evidence
 from retally.audits.counts import find_count
 from retally.outputs import to_bytes
@@ -38,7 +37,7 @@ def output_page(
         problems=marking.numbered_problems(read.reading),
         evidence=evidence.evidence_of(read, contract),
         neighbours=browsing.neighbours(chosen.positions, position),
-        chips=chips(view.counted, chosen.links.selection),
+        chips=chosen.chips,
         listing=view.page_around(chosen.positions, position) if whole else None,
     )
 
