@@ -1,34 +1,41 @@
 """Changing the rules: on record first, counted afterwards."""
 
+from msgspec.structs import replace
+
 from retally.audits.access import Access
-from retally.audits.counts import find_count
+from retally.audits.amending import guards
+from retally.audits.amending.standing import Turn, checked_reason, turn_of
 from retally.audits.jobs import submit
-from retally.audits.terms import record
-from retally.errors import InputError
 from retally.reading import RuleSet
-from retally.scoring import check_rules
 from retally.store.jobs import Job
 from retally.store.ledger import Entry
 
 
 def register(access: Access, rules: RuleSet) -> tuple[Entry, Job]:
     """Put `rules` in force for the whole audit, in place of any earlier ones, and count again."""
-    reason = (rules.reason or "").strip()
-    if not reason:
-        raise InputError(
-            'An amendment needs a reason. In a rules file, put reason = "..." on the first line.'
-        )
-    contracts = find_count(access).basis.contracts
-    for contract in contracts.values():
-        check_rules(rules, contract)
-    with access.workspace.db.write() as connection:
-        entry = record(
-            connection,
-            access.audit.id,
-            "amendment",
-            author=access.user.name,
-            reason=reason,
-            contracts=contracts,
-            rules=rules.to_dict(),
-        )
-        return entry, submit(connection, access, "count", occasion=reason)
+    advice = 'In a rules file, put reason = "..." on the first line.'
+    reason = checked_reason(rules.reason, "An amendment", advice)
+    with turn_of(access) as turn:
+        return amend(turn, rules, reason)
+
+
+def amend(turn: Turn, rules: RuleSet, reason: str, undoes: int | None = None) -> tuple[Entry, Job]:
+    standing = turn.standing
+    standing.check(rules)
+    guards.enforce(standing, rules)
+    entry = turn.record(
+        "amendment",
+        reason,
+        rules=replace(rules, reason=reason).to_dict(),
+        before=standing.rules.to_dict(),
+        changes=_changes(standing.rules, rules),
+        undoes=undoes,
+    )
+    return entry, submit(turn.connection, turn.access, "count", occasion=reason)
+
+
+def _changes(before: RuleSet, after: RuleSet) -> list[str]:
+    return [
+        *(f"{'Kept' if r in before.rules else 'Added'}: {r.describe()}" for r in after.rules),
+        *(f"Withdrawn: {r.describe()}" for r in before.rules if r not in after.rules),
+    ]

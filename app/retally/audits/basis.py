@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from hashlib import sha256
 
+from msgspec.structs import replace
+
 from retally import codec
 from retally.audits.counts import Basis, latest_count
 from retally.audits.jobs import Work
@@ -23,7 +25,9 @@ def settle(work: Work) -> tuple[list[StoredRun], Basis]:
     previous = latest_count(workspace, job.audit_id)
     contracts = {task: _best_contract(its_runs) for task, its_runs in by_task(covered).items()}
     contracts |= previous.basis.contracts if previous else {}
-    contracts |= {task: _free(contracts[task]) for task in job.result.get("disproved", ())}
+    guarded = {guard.task for guard in terms.guards.values()}
+    for task in job.result.get("disproved", ()):
+        contracts[task] = _unscored(contracts[task], keep_kind=task in guarded)
     contracts |= terms.changed_contracts
     unregistered = job.params.get("unregistered_rules")
     return covered, Basis(
@@ -59,12 +63,11 @@ def _best_contract(stored: Sequence[StoredRun]) -> Contract:
     return best.contract
 
 
-def _free(disproved: Contract) -> Contract:
-    return Contract(
-        kind="free",
-        inferred=True,
-        unscored_because=(
-            f"Read as {disproved.kind}, over a tenth of the answers that the harness credited "
-            "would be wrong, so the task has scoring of its own."
-        ),
+def _unscored(disproved: Contract, *, keep_kind: bool) -> Contract:
+    """An upload may show that a kind cannot score a task, but it may not break a guard."""
+    because = (
+        f"Read as {disproved.kind}, over a tenth of the answers that the harness credited "
+        "would be wrong, so the task has scoring of its own."
     )
+    kept = disproved if keep_kind else Contract(kind="free", inferred=True)
+    return replace(kept, metric=None, unscored_because=because)

@@ -1,4 +1,4 @@
-"""The rules and contracts that an audit's ledger puts in force, and writing to that ledger."""
+"""The rules, contracts and guards that a ledger puts in force, and writing to that ledger."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -6,6 +6,7 @@ from hashlib import sha256
 from typing import Any
 
 import msgspec
+from msgspec import Struct
 from sqlalchemy import Connection
 
 from retally import codec
@@ -16,23 +17,57 @@ from retally.store.ledger import Entry
 from retally.store.runs import StoredRun
 
 
+class Guard(Struct, frozen=True, kw_only=True):
+    """An output pinned to a reading."""
+
+    number: int
+    """Of the ledger entry that pinned it."""
+    reason: str
+    run: str
+    """The run's hash."""
+    run_name: str
+    position: int
+    model: str
+    task: str
+    variant: str
+    item: str
+    repeat: int
+    status: str
+    answer: Any
+
+
 @dataclass
 class Terms:
     rules: RuleSet = STANDARD
     changed_contracts: dict[str, Contract] = field(default_factory=dict)
     """By task, where an entry replaced the contract that came with the runs."""
+    guards: dict[int, Guard] = field(default_factory=dict)
+    """By number."""
 
 
 def terms_at(connection: Connection, audit_id: int, number: int | None = None) -> Terms:
     """The terms as of a ledger entry, or the latest."""
+    return terms_of(entry for entry, _ in ledger.entries(connection, audit_id)[:number])
+
+
+def terms_of(entries: Iterable[Entry]) -> Terms:
     terms = Terms()
-    for entry, _ in ledger.entries(connection, audit_id)[:number]:
+    for entry in entries:
         if entry.kind == "amendment":
             terms.rules = RuleSet.from_dict(entry.detail["rules"])
         elif entry.kind == "contract":
             contract = msgspec.convert(entry.detail["contract"], Contract)
             terms.changed_contracts[entry.detail["task"]] = contract
+        elif entry.kind == "guard":
+            terms.guards[entry.number] = guard_of(entry)
+        elif entry.kind == "guard-removal":
+            terms.guards.pop(entry.detail["guard"], None)
     return terms
+
+
+def guard_of(entry: Entry) -> Guard:
+    """The guard that an entry pinned or removed."""
+    return msgspec.convert({**entry.detail, "number": entry.number, "reason": entry.reason}, Guard)
 
 
 def record(

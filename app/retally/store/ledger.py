@@ -62,3 +62,8 @@ def entries(connection: Connection, audit_id: int) -> list[tuple[Entry, str]]:
     query = select(ledger.c.body, ledger.c.sha256).where(ledger.c.audit_id == audit_id)
     rows = connection.execute(query.order_by(ledger.c.number))
     return [(codec.decode(body, Entry), digest) for body, digest in rows]
+
+
+def get(connection: Connection, audit_id: int, number: int) -> Entry | None:
+    body = connection.scalar(select(ledger.c.body).filter_by(audit_id=audit_id, number=number))
+    return None if body is None else codec.decode(body, Entry)
