@@ -20,6 +20,7 @@ class ReviewList {
     });
     this.#extend(-1);
     this.#prefetch();
+    this.#showCause();
   }
 
   get rows() {
@@ -27,7 +28,10 @@ class ReviewList {
   }
 
   async step(direction) {
-    if (!this.#beside(this.cursor, direction)) await this.#extend(direction);
+    // Giving up on rows that fail to load would apply the next key to the wrong output.
+    while (!this.#beside(this.cursor, direction) && (direction > 0 ? "later" : "earlier") in this.cursor.dataset) {
+      if (!(await this.#extend(direction))) await new Promise((resolve) => setTimeout(resolve, 1000));
+    }
     const row = this.#beside(this.cursor, direction);
     if (row) this.moveTo(row);
     return Boolean(row);
@@ -96,10 +100,11 @@ class ReviewList {
     const place = { start: Number(edge.dataset.offset) + later, back: !later };
     return (this.#loading[flag] ??= this.#get("/rows", { ...this.config.choice, ...place }).then((rows) => {
       this.#loading[flag] = null;
-      if (!rows) return;
+      if (!rows) return false;
       delete edge.dataset[flag];
       this.#list[later ? "append" : "prepend"](rows);
       if (!later && !this.#list.scrollTop) edge.scrollIntoView({ block: "start" });
+      return true;
     }));
   }
 
@@ -126,9 +131,20 @@ class ReviewList {
     document.getElementById("output").setAttribute("aria-busy", "true");
     const detail = await this.#detail(row);
     if (row !== this.cursor) return;
-    if (detail) return this.#swap(document.getElementById("output"), detail.cloneNode(true));
+    if (detail) {
+      this.#swap(document.getElementById("output"), detail.cloneNode(true));
+      return this.#showCause();
+    }
     this.#details.delete(row);
     setTimeout(() => row === this.cursor && this.#show(row), 2000);
+  }
+
+  // Of several problems, the text opens at the one that this group is about.
+  #showCause() {
+    const frame = document.querySelector(".raw-frame");
+    const notes = [...(frame?.querySelectorAll(".note") ?? [])];
+    const note = this.config.cause && notes.find((each) => each.textContent.includes(this.config.cause));
+    if (note && notes.length > 1) frame.scrollTop = note.offsetTop - frame.clientHeight / 2;
   }
 
   #swap(old, fragment) {

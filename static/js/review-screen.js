@@ -87,7 +87,7 @@
 
   function selectAll() {
     const all = wholeGroup || selected().length === list.rows.length;
-    if (config.wholeGroup) select(list.rows, false, !wholeGroup);
+    if (config.wholeGroup) select(list.rows, !wholeGroup, !wholeGroup);
     else select(list.rows, !all);
   }
 
@@ -145,6 +145,8 @@
 
   document.addEventListener("click", (event) => {
     const { target } = event;
+    // Left with the focus, a clicked control would take the space bar from the text.
+    if (event.detail) target.closest(".review-dock .actions :is(button, input), #review-rows input")?.blur();
     const control = target.closest("button[data-digit], button[data-do]");
     const key = control?.dataset.digit ?? control?.dataset.do;
     if (key) return atOnce[key] ? atOnce[key]() : inTurn(keys[key]);

@@ -26,12 +26,11 @@ def from_page(text: str, passage: str) -> Span:
 
     def point(start: int, shown: int) -> int:
         rest = text[start : start + 2 * shown]
-        return start + bisect_left(range(len(rest)), shown, key=lambda n: _shown_length(rest[:n]))
+        index = start + bisect_left(range(len(rest)), shown, key=lambda n: _shown_length(rest[:n]))
+        return index + (text[index - 1 : index + 1] == "\r\n")
 
     first_piece, first, last_piece, last = map(int, match.groups())
-    start, stop = point(first_piece, first), point(last_piece, last)
-    # A point between CR and LF is after both.
-    return start + text.startswith("\r\n", max(start - 1, 0)) * (start > 0), stop
+    return point(first_piece, first), point(last_piece, last)
 
 
 def for_page(pieces: Sequence[Piece], passage: Span) -> str:

@@ -1,5 +1,7 @@
 """What teammates did, newest first."""
 
+from typing import get_args
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -11,8 +13,9 @@ from retally.audits.review.board import Board, board_of
 from retally.audits.review.findings import last_raised
 from retally.audits.review.layers import covered_by
 from retally.audits.review.reads import read_at
+from retally.audits.review.vocabulary import check_choice
 from retally.store import review
-from retally.store.review import Act
+from retally.store.review import Act, Kind
 
 PAGE = 50
 
@@ -28,10 +31,16 @@ class Happening(Struct):
 
 
 def activity(
-    board: Board, before: int | None = None, person: str | None = None, limit: int = PAGE
+    board: Board,
+    before: int | None = None,
+    person: str | None = None,
+    kind: str | None = None,
+    limit: int = PAGE,
 ) -> list[Happening]:
     access = board.access
-    equal = {} if person is None else {"author": person}
+    if kind:
+        check_choice("kind", kind, get_args(Kind))
+    equal = {name: value for name, value in (("author", person), ("kind", kind)) if value}
     with access.workspace.db.read() as connection:
         recent = review.latest(connection, access.audit.id, limit, before, **equal)
     checks = {act.check_number for act in recent} - {None}

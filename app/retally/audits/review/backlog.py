@@ -20,9 +20,9 @@ from retally.store.review import Place
 
 Indexes = NDArray[np.intp]
 
-RECOVERED = "recovered"
+_RECOVERED = "recovered"
 _HARNESS_GROUPS = {
-    RECOVERED: "the harness read no answer, and Retally does",
+    _RECOVERED: "the harness read no answer, and Retally does",
     "changed": "the harness and Retally read different answers",
     "marked-wrong": "the answer is right, and the harness marked it wrong",
 }
@@ -69,6 +69,10 @@ class Layout:
         first, last = np.searchsorted(indexes, [start, start + self.sizes[run_id]])
         return indexes[first:last]
 
+    def shares(self, indexes: Indexes) -> NDArray[np.float64]:
+        """The part of each run that is among `indexes`, which are in order."""
+        return np.diff(np.searchsorted(indexes, self.edges)) / np.diff(self.edges).clip(1)
+
     def carried(self, indexes: Indexes, source: "Layout") -> Indexes:
         """The same outputs, whose `indexes` are from another count, where this count has them."""
         slots = source.slots(indexes)
@@ -83,6 +87,8 @@ class Group:
     label: str
     status: str
     members: Indexes
+    elsewhere: int
+    """Outputs that have this cause too, but are members of a rarer cause's group."""
     runs: int
     stake: float
     """Its share of each run that it touches, added up: 1 is a whole cell's score."""
@@ -92,7 +98,8 @@ class Group:
 class Backlog:
     layout: Layout
     groups: dict[str, Group]
-    """Largest stake first."""
+    """Largest stake first. No output is in two."""
+    recovered: Indexes
 
     @cached_property
     def members(self) -> Indexes:
@@ -120,34 +127,48 @@ def layout_of(count: Count) -> Layout:
 
 def backlog_of(count: Count) -> Backlog:
     def load() -> tuple[Backlog, int]:
-        groups = sorted(_groups(count), key=lambda g: (-g.stake, -len(g.members), g.key))
-        size = sum(2 * group.members.nbytes + 500 for group in groups)
-        return Backlog(layout_of(count), {group.key: group for group in groups}), size
+        layout, by_cause = layout_of(count), _by_cause(count)
+        groups = sorted(_groups(layout, by_cause), key=lambda g: (-g.stake, -len(g.members), g.key))
+        recovered = by_cause.get(_RECOVERED, np.zeros(0, np.intp))
+        size = sum(3 * group.members.nbytes + 500 for group in groups)
+        return Backlog(layout, {group.key: group for group in groups}, recovered), size
 
     return count.workspace.remember(("review backlog", count.audit_id, count.number), load)
 
 
-def _groups(count: Count) -> Iterator[Group]:
-    layout = layout_of(count)
-    parts: dict[str, list[Indexes]] = defaultdict(list)
-    stakes: dict[str, float] = defaultdict(float)
-    for run_id, start in layout.starts.items():
-        cells = count.cells_by_run[run_id]
-        findings = [finding for cell in cells for finding in count.findings_of(cell)]
-        differs = any(cell.recovered or cell.changed for cell in cells)
-        if not (findings or differs or set(cells[0].statuses) - {"answered"}):
+def _groups(layout: Layout, by_cause: dict[str, Indexes]) -> Iterator[Group]:
+    """An output with several causes goes with the rarest.
+
+    Otherwise a label on a common slip of format would pass over the outputs that also have an
+    error of content, and their groups would look finished though nobody had read them.
+    """
+    free = np.ones(layout.size, np.bool_)
+    for cause in sorted(by_cause, key=lambda cause: (len(by_cause[cause]), cause)):
+        having = by_cause[cause]
+        members = having[free[having]]
+        if not len(members):
             continue
-        counted = count.counted(run_id)
-        for cause, positions in (*_failures(counted), *_answered(counted, findings)):
-            if len(positions):
-                parts[cause].append(positions + start)
-                stakes[cause] += len(positions) / cells[0].n
-    for cause, of_runs in parts.items():
+        free[members] = False
         if cause in _ANSWERED_GROUPS:
             key, status, label = cause, "answered", _ANSWERED_GROUPS[cause]
         else:
             key, (status, _, label) = group_key(cause), cause.partition(":")
-        yield Group(key, label, status, np.concatenate(of_runs), len(of_runs), stakes[cause])
+        shares = layout.shares(members)
+        runs, stake = int(np.count_nonzero(shares)), float(shares.sum())
+        yield Group(key, label, status, members, len(having) - len(members), runs, stake)
+
+
+def _by_cause(count: Count) -> dict[str, Indexes]:
+    parts: dict[str, list[Indexes]] = defaultdict(list)
+    for run_id, start in layout_of(count).starts.items():
+        cells = count.cells_by_run[run_id]
+        findings = [finding for cell in cells for finding in count.findings_of(cell)]
+        differs = any(cell.recovered or cell.changed for cell in cells)
+        if findings or differs or set(cells[0].statuses) - {"answered"}:
+            counted = count.counted(run_id)
+            for cause, positions in (*_failures(counted), *_answered(counted, findings)):
+                parts[cause].append(positions + start)
+    return {cause: np.concatenate(of_runs) for cause, of_runs in parts.items()}
 
 
 def _failures(counted: CountedRun) -> Iterator[tuple[str, Indexes]]:

@@ -11,7 +11,7 @@ from retally.analysis.results import Interval
 from retally.audits.access import Access
 from retally.audits.counts import Count, find_count
 from retally.audits.review import acts
-from retally.audits.review.backlog import RECOVERED, Indexes, backlog_of
+from retally.audits.review.backlog import Indexes, backlog_of
 from retally.audits.review.board import board_of
 from retally.audits.review.layers import covered_by
 from retally.errors import ConflictError, InputError, NotFoundError
@@ -39,11 +39,6 @@ class SpotCheck(Struct):
     """95%, for the share of all the recovered outputs that Retally read wrongly."""
 
 
-def recovered_in(count: Count) -> Indexes:
-    group = backlog_of(count).groups.get(RECOVERED)
-    return np.zeros(0, np.intp) if group is None else group.members
-
-
 def start(access: Access, size: int = USUAL_SIZE, seed: int | None = None) -> Act:
     """Every draw stays on record, so nobody can quietly draw again for a better result."""
     if not 1 <= size <= LARGEST_SIZE:
@@ -52,7 +47,7 @@ def start(access: Access, size: int = USUAL_SIZE, seed: int | None = None) -> Ac
     if not 0 <= seed < _SEEDS:
         raise InputError(f"A seed is a whole number from 0 to {_SEEDS - 1:,}.")
     count = find_count(access)
-    recovered = recovered_in(count)
+    recovered = backlog_of(count).recovered
     if not len(recovered):
         raise ConflictError("The latest count recovered no output, so there is nothing to check.")
     # In random order, so that the part that was judged so far is a random sample too.

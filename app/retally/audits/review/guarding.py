@@ -31,11 +31,9 @@ def pin(board: Board, places: Sequence[Place]) -> list[Guard]:
                 "Retally's reading out: model fault or cut off where it read no answer, and "
                 "harness fault, bad reference or read rightly where it read one."
             )
-    reasons = [f"In review it was {_words(each.outcome)}." for each in judged]
-    return [
-        guards.pin(board.access, *place, reason, board.count.number)
-        for place, reason in zip(places, reasons, strict=True)
-    ]
+    # The reason names no label: the ledger is open to all, also in independent mode.
+    reason = "Its reading was borne out in review."
+    return [guards.pin(board.access, *place, reason, board.count.number) for place in places]
 
 
 def _words(outcome: str | None) -> str:

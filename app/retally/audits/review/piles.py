@@ -85,7 +85,17 @@ class Pile:
     def first_open(self) -> int:
         """The offset at which to take up the work."""
         waiting = self.offsets[~self.opinions.done[self.offsets]]
-        return int(waiting[0]) if len(waiting) else 0
+        if not len(waiting):
+            return 0
+        return int(waiting[np.searchsorted(waiting, self._own_start()) % len(waiting)])
+
+    def _own_start(self) -> int:
+        """People who share a group or a cell start evenly apart, unless each is to label it all."""
+        access, share = self.board.access, self.choice.group or self.choice.run
+        people = team.assignments(access).people(share) if share else []
+        if self.board.independent or access.user.name not in people:
+            return 0
+        return len(self.indexes) * people.index(access.user.name) // len(people)
 
     def offset_of(self, place: Place) -> int:
         """Of an output, or of the first one if it is not in the pile."""

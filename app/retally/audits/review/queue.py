@@ -20,6 +20,8 @@ class GroupRow(Struct):
     key: str
     label: str
     status: str
+    elsewhere: int
+    """Outputs that have this cause too, but are listed under a rarer one."""
     runs: int
     stake: float
     """Its share of each run that it touches, added up: 1 is a whole cell's score."""
@@ -66,22 +68,13 @@ class Queue:
             return groups
         wanted = np.zeros(self.backlog.layout.size, np.bool_)
         wanted[self._in_view(view)] = True
-        if view == "mine":
-            # Groups overlap, so one of mine must not bring in every group that it touches.
-            me, layout = self.board.access.user.name, self.backlog.layout
-            runs = [run for run in layout.sizes if me in self.assignments.people(run)]
-            wanted &= np.repeat(np.isin(layout.run_ids, runs), np.diff(layout.edges))
-            own = {group.key for group in groups if me in self.assignments.people(group.key)}
-            return [g for g in groups if g.key in own or wanted.take(g.members).any()]
         return [group for group in groups if wanted.take(group.members).any()]
 
     def runs(self, view: str = "all") -> list[int]:
         """Largest stake first."""
         layout = self.backlog.layout
-        stakes = np.diff(np.searchsorted(self.backlog.members, layout.edges)) / np.diff(
-            layout.edges
-        ).clip(1)
-        shown = np.diff(np.searchsorted(self._in_view(view), layout.edges)) > 0
+        stakes = layout.shares(self.backlog.members)
+        shown = layout.shares(self._in_view(view)) > 0
         order = np.argsort(-stakes, kind="stable")
         run_ids: list[int] = layout.run_ids[order[shown[order]]].tolist()
         return run_ids
@@ -99,7 +92,7 @@ class Queue:
         comments = Counter(act.group_key for act in acts.standing(self.board.access, "comment"))
         return [
             GroupRow(
-                *(group.key, group.label, group.status, group.runs, group.stake),
+                *(group.key, group.label, group.status, group.elsewhere, group.runs, group.stake),
                 self.board.at(group.members).progress(),
                 self.assignments.people(group.key),
                 comments[group.key],

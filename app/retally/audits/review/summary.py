@@ -1,5 +1,7 @@
 """The review as the report tells it."""
 
+from itertools import islice
+
 from msgspec import Struct
 
 from retally.audits.access import Access
@@ -35,12 +37,12 @@ def summarise(access: Access, count: Count) -> Summary | None:
     board = board_of(access, count)
     queue, labelled = Queue(board), board.labelled()
     progress = queue.opinions.progress()
-    begun = [group for group in queue.groups() if board.at(group.members).labelled.any()]
+    begun = (group for group in queue.groups() if board.at(group.members).labelled.any())
     return Summary(
         progress,
         len(labelled) - progress.labelled,
         sorted(name for name, theirs in board.at(labelled).labelled_by.items() if theirs.any()),
-        queue.group_rows(begun[:_GROUPS]),
+        queue.group_rows(list(islice(begun, _GROUPS))),
         second_opinions(board),
         spot_checks(access),
         [known for known in known_findings(count) if known.standing],

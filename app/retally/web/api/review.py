@@ -26,7 +26,7 @@ from retally.audits.review.piles import Pile
 from retally.audits.review.queue import GroupRow, PersonRow, Queue, RunRow
 from retally.audits.terms import Guard
 from retally.reading import Span
-from retally.store.review import Act, Place
+from retally.store.review import Act, Kind, Place
 from retally.web.access import Member, Owner, Viewer
 from retally.web.openapi import returns, takes
 from retally.web.receiving import json_body
@@ -172,10 +172,14 @@ def pin_labelled(access: Member, wish: Annotated[Pinning, Depends(json_body(Pinn
 
 @router.get("/activity", responses=returns(list[activity.Happening]))
 def review_activity(
-    access: Viewer, before: Number = None, person: str | None = None, limit: Limit = 100
+    access: Viewer,
+    before: Number = None,
+    person: str | None = None,
+    kind: Kind | None = None,
+    limit: Limit = 100,
 ) -> Response:
     """Newest first. `before` is an act's number."""
-    return as_json(activity.activity(open_board(access), before, person, limit))
+    return as_json(activity.activity(open_board(access), before, person, kind, limit))
 
 
 @router.post("/activity/{number}/undo", status_code=201, responses=_ACT)

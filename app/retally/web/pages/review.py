@@ -66,7 +66,7 @@ def opinions_page(request: Request, access: Viewer) -> Response:
         opinions=opinions.second_opinions(board),
         disputes=disputes.rows(0, _DISPUTES_SHOWN),
         checks=checks.spot_checks(access),
-        recovered=len(checks.recovered_in(board.count)),
+        recovered=len(board.backlog.recovered),
         sizes=(checks.USUAL_SIZE, checks.LARGEST_SIZE),
     )
 
@@ -97,10 +97,10 @@ def findings_page(request: Request, access: Viewer) -> Response:
 
 @router.get("/activity")
 def activity_page(
-    request: Request, access: Viewer, before: Number = None, person: str | None = None
+    request: Request, access: Viewer, before: Number = None, person: str = "", kind: str = ""
 ) -> Response:
     board = open_board(access)
-    happenings = activity.activity(board, before, person or None, activity.PAGE + 1)
+    happenings = activity.activity(board, before, person, kind, activity.PAGE + 1)
     return page(
         request,
         "review/activity.html",
@@ -108,6 +108,7 @@ def activity_page(
         happenings=happenings[: activity.PAGE],
         more=len(happenings) > activity.PAGE,
         person=person,
+        kind=kind,
         reviewers=team.reviewers(access),
     )
 

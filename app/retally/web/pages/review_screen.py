@@ -1,5 +1,6 @@
 """The screen on which outputs are labelled, and the pieces that its script fetches."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
@@ -46,7 +47,7 @@ def _detail(access: Access, board: Board, run_id: int, position: int) -> dict[st
         "read": read,
         "pieces": marking.mark(read.output.text, read.reading),
         "problems": marking.numbered_problems(read.reading),
-        "evidence": evidence.evidence_of(read, contract),
+        "evidence": replace(evidence.evidence_of(read, contract), pairs=[]),
         "said": said_of(board, Subject(output=(run_id, position))),
     }
 
