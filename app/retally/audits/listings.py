@@ -74,7 +74,7 @@ def _columns(view: CellView, read: Read) -> dict[str, object]:
 
 def outputs_listing(access: Access, view: CellView, positions: NDArray[np.intp]) -> Listing:
     cell, fields = view.cell, list(view.counted.tally.slices)
-    names = _names(cell)
+    names = [*_names(cell), cell.task in view.count.basis.changed_tasks]
     board = board_of(access, view.count)
 
     def rows() -> Iterator[list[object]]:
@@ -86,7 +86,8 @@ def outputs_listing(access: Access, view: CellView, positions: NDArray[np.intp])
                 yield [*names, *slices, label, *_columns(view, read).values()]
 
     sliced = (f"slice.{field}" for field in fields)
-    return Listing([*_NAMES, *sliced, "label", *_columns(view, view.output(0))], rows())
+    header = [*_NAMES, "contract_changed", *sliced, "label", *_columns(view, view.output(0))]
+    return Listing(header, rows())
 
 
 def pair_listing(pair: Pair, items: Sequence[DifferingItem]) -> Listing:

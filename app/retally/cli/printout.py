@@ -144,8 +144,15 @@ def _print_cells(out: _Printer, summary: Summary, names: Names) -> None:
         figures = "".join(f"  {table[title][at]:>{width}}" for title, width in widths.items())
         level = worst.get((cell.run_id, cell.scorer), "")
         out.line((f"  {name}{padding}{figures}  ", ""), (level, _STYLES.get(level, "")))
+    _print_tasks(out, summary)
+
+
+def _print_tasks(out: _Printer, summary: Summary) -> None:
     unscored = defaultdict(list)
     for task in summary.tasks:
+        if task.contract_changed:
+            changed = f"The contract of {task.task or 'the task'} was changed after its import."
+            out.paragraph(changed, _STYLES["medium"])
         if task.contract.metric is None and task.contract.unscored_because:
             unscored[task.contract.unscored_because].append(task.task or "the task")
     for why, (first, *others) in unscored.items():

@@ -12,7 +12,7 @@ from retally.audits.plots.frame import Link
 from retally.audits.plots.scores import marks_of, score_figure
 from retally.audits.plots.slices import slice_figure
 from retally.audits.search import IndexNotReadyError
-from retally.errors import UnavailableError
+from retally.errors import NotFoundError, UnavailableError
 from retally.scoring import describe_metric
 from retally.web.access import Viewer
 from retally.web.cells import Chosen, choose
@@ -62,6 +62,8 @@ def slices(
 ) -> Response:
     chosen = choose(request, access, run_id, count)
     context = _common(chosen) | _slices(chosen, query_value(request, "by"), every)
+    if not context["slices"]:
+        raise NotFoundError("No slice field divides this run.")
     return page(request, "cell/slices.html", **context)
 
 
