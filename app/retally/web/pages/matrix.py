@@ -5,6 +5,7 @@ from functools import partial
 from fastapi import APIRouter, Request, Response
 
 from retally.audits import counts, jobs, matrix
+from retally.audits.amending.offers import offer_of
 from retally.web.access import Viewer
 from retally.web.links import Links
 from retally.web.rendering import page
@@ -40,6 +41,7 @@ def matrix_page(
         links=links,
         job=job,
         history=history,
+        offer=offer_of(access),
         count=shown,
         grid=grid,
         window=grid.window(first_row, first_column),
