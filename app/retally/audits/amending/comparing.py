@@ -174,7 +174,7 @@ class Sides:
 
     @property
     def _key(self) -> tuple[int, int | None, int]:
-        return self.new.audit_id, self.old and self.old.number, self.new.number
+        return self.new.audit_id, self.old.number if self.old else None, self.new.number
 
     def changes(self) -> Changes:
         def load() -> tuple[Changes, int]:

@@ -15,10 +15,16 @@ from retally.audits.amending.entries import in_brief
 from retally.audits.amending.standing import Standing, Turn, checked_reason, turn_of
 from retally.audits.amending.widening import Difference, differences
 from retally.audits.jobs import submit
-from retally.contracts import Contract, JsonMetric, Metric, NumberMetric, SemanticMetric
+from retally.contracts import (
+    Contract,
+    JsonMetric,
+    Metric,
+    SemanticMetric,
+    default_metric,
+)
 from retally.errors import InputError
 from retally.reading import Kind, check_schema
-from retally.scoring import check_rules, default_metric
+from retally.scoring import check_rules
 from retally.scoring.json_values import equal
 from retally.store.jobs import Job
 from retally.store.ledger import Entry
@@ -129,15 +135,6 @@ def _check(contract: Contract) -> None:
     usual = JsonMetric if isinstance(metric, SemanticMetric) else type(metric)
     if metric and usual is not type(default_metric(kind)):
         raise InputError(f"The metric {name_of(metric)} cannot score the kind {kind}.")
-    if isinstance(metric, SemanticMetric):
-        if not -1 <= metric.threshold <= 1:
-            raise InputError("The threshold is a cosine similarity. Give a number from -1 to 1.")
-        if not (metric.list and metric.text and metric.model):
-            raise InputError("A semantic match needs a list, a text field and a model.")
-    if isinstance(metric, NumberMetric) and not all(
-        0 <= tolerance < float("inf") for tolerance in asdict(metric).values()
-    ):
-        raise InputError("A tolerance is a number of 0 or more.")
 
 
 def name_of(metric: Metric | None) -> str:

@@ -1,5 +1,6 @@
 """Corrected references: read from a table, checked against the task's items, and put in words."""
 
+import json
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -35,7 +36,12 @@ def from_table(text: str, limits: Limits) -> dict[str, Any]:
     """References by item, from CSV, cells pasted from a spreadsheet, or JSON."""
     if text.strip() in ("", HEADER):
         return {}
-    name = "references.json" if text.lstrip().startswith(("{", "[")) else "references.csv"
+    if text.lstrip().startswith("{"):
+        try:
+            return dict(json.loads(text))
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"The references are not valid JSON: {error}.") from None
+    name = "references.csv"
     with tempfile.TemporaryDirectory(prefix="retally-") as folder:
         path = Path(folder, name)
         path.write_bytes(to_bytes(text))
@@ -103,7 +109,7 @@ def describe(count: Count, task: str, before: Contract, after: Contract) -> Iter
 def _outputs_of(count: Count, task: str, items: Iterable[str]) -> dict[str, Output]:
     """One output for each of these items that the task has."""
     wanted = np.array([fingerprint(item) for item in items], np.int64)
-    found = {}
+    found: dict[str, Output] = {}
     for run_id, stored in runs_of(count).items():
         if stored.run.task != task or not len(wanted):
             continue

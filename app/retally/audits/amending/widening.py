@@ -153,7 +153,7 @@ class _Walk:
 
     def _alike(self, old: Any, new: Any) -> bool:
         """Equal as written, and so is all that they refer to."""
-        pending, seen = [(old, new)], set()
+        pending, seen = [(old, new)], set[str]()
         while pending:
             before, after = pending.pop()
             if not equal(before, after):

@@ -11,6 +11,7 @@ from retally.audits.amending.contract_changes import ContractChange, Proposal
 from retally.audits.amending.offers import offer_of
 from retally.audits.amending.preview import Affected, Effect, Preview, Totals
 from retally.audits.amending.standing import standing_of
+from retally.audits.amending.suggestions import ContentError, Offered
 from retally.contracts import Contract
 from retally.reading import READER_VERSION, RuleSet
 from retally.store.jobs import Job
@@ -40,8 +41,8 @@ class InForce(Struct):
 
 
 class Suggested(Struct):
-    suggestions: list[suggestions.Offered]
-    content_errors: list[suggestions.ContentError]
+    suggestions: list[Offered]
+    content_errors: list[ContentError]
 
 
 class PreviewStep(Struct):

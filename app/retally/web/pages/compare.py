@@ -1,7 +1,7 @@
 """Two counts side by side, and the outputs behind each number."""
 
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from fastapi import APIRouter, Query, Request, Response
@@ -82,7 +82,7 @@ def moved_outputs(
     )
 
 
-def _addresses(sides: Sides) -> dict[str, object]:
+def _addresses(sides: Sides) -> dict[str, Any]:
     old, new = sides.old.number if sides.old else "reported", Links.of(sides.new)
     return {
         "sides": sides,

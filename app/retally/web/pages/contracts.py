@@ -7,8 +7,9 @@ from fastapi import APIRouter, Depends, Request, Response
 from retally.audits.access import Access
 from retally.audits.amending import contract_changes
 from retally.audits.amending.standing import standing_of
+from retally.contracts import default_metric
 from retally.errors import ConflictError, InputError
-from retally.scoring import default_metric, describe_metric
+from retally.scoring import describe_metric
 from retally.web import rule_forms
 from retally.web.access import Member, Viewer
 from retally.web.links import Links
