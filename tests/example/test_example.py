@@ -72,7 +72,7 @@ def test_the_token_cap_case(cells, schema):
 
 
 def test_the_rerun_gets_70_of_100(cells):
-    replies = example.rerun_replies()
+    replies = {item: r["message"]["content"] for item, r in example.rerun_replies().items()}
     assert replies.keys() == {row["item"] for row in cells[CAPPED]}
     right = [json.loads(replies[r["item"]]) == {"answer": r["reference"]} for r in cells[CAPPED]]
     assert sum(right) == 70

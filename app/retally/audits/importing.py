@@ -1,5 +1,6 @@
 """The job that turns uploads into runs, and then counts them."""
 
+import pkgutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,8 +12,11 @@ import msgspec
 from retally.audits import counting
 from retally.audits.access import Access
 from retally.audits.counts import latest_count
-from retally.audits.jobs import Steps, Work, find_job, submit
+from retally.audits.jobs import Step, Steps, Work, find_job, name_of, submit
+from retally.audits.repeats import repeated_parts
+from retally.audits.reruns.batches import attach
 from retally.audits.staging import Stager
+from retally.audits.transfer.archive import refuse_exports
 from retally.audits.uploads import Delivery, folder_of
 from retally.audits.workspace import Workspace
 from retally.errors import ConflictError, InputError
@@ -26,10 +30,16 @@ _MOST_SHARES = 16
 _PASSED_OVER_LISTED = 200
 
 
-def start_import(access: Access, files: Delivery, spec: str | None = None) -> Job:
-    """Keep the files, then import them in the background. `spec` is the text of one."""
+def start_import(
+    access: Access, files: Delivery, spec: str | None = None, *, sequel: Step | None = None
+) -> Job:
+    """Keep the files, then import them in the background. `spec` is the text of one.
+
+    `sequel` is a further step, which runs when the runs are staged and not yet counted.
+    """
+    refuse_exports(files.finish(), access.workspace.limits)
     kept = [{"id": u.id, "name": u.name, "sha256": u.sha256} for u in files.keep(access)]
-    return _submit(access, kept, spec)
+    return import_kept(access, kept, spec, name_of(sequel) if sequel else None)
 
 
 def retry_import(access: Access, job_id: int, spec: str | None = None) -> Job:
@@ -39,10 +49,15 @@ def retry_import(access: Access, job_id: int, spec: str | None = None) -> Job:
         raise ConflictError("Only an import that failed or was cancelled can be tried again.")
     if spec:
         Spec.from_toml(spec, "The spec")
-    return _submit(access, job.params["uploads"], spec or job.params["spec"])
+    return import_kept(
+        access, job.params["uploads"], spec or job.params["spec"], job.params.get("sequel")
+    )
 
 
-def _submit(access: Access, uploads: list[dict[str, Any]], spec: str | None) -> Job:
+def import_kept(
+    access: Access, uploads: list[dict[str, Any]], spec: str | None, sequel: str | None = None
+) -> Job:
+    """Import uploads that the audit keeps, each given by its `id`, `name` and `sha256`."""
     hashes = [{"name": upload["name"], "sha256": upload["sha256"]} for upload in uploads]
     with access.workspace.db.write() as connection:
         return submit(
@@ -51,6 +66,7 @@ def _submit(access: Access, uploads: list[dict[str, Any]], spec: str | None) -> 
             "import",
             uploads=uploads,
             spec=spec,
+            sequel=sequel,
             occasion=f"Imported {list_names([upload['name'] for upload in uploads])}",
             entry={"kind": "import", "uploads": hashes, "spec": spec},
         )
@@ -77,6 +93,7 @@ def flow(steps: Steps) -> None:
     if shares:
         steps.many(stage_share, shares, heavy=True)
     if steps.one(sift):
+        steps.one(run_sequel)
         counting.flow(steps)
 
 
@@ -97,32 +114,36 @@ def _surveyed(work: Work) -> Iterator[Survey]:
 def plan(work: Work) -> list[list[int]]:
     """Look through the uploads and divide their parts into shares. A small import is read here."""
     work.begin("Looking through the files")
+    sources = sources_of(work.workspace, work.job)
+    refuse_exports([(source.name, source.path) for source in sources], work.workspace.limits)
     with _surveyed(work) as found:
-        files = Counter[str]()
+        files, repeats = Counter[str](), repeated_parts(work, found)
         for part in found.parts:
             files[part.format] += len(part.files)
         with work.workspace.db.write() as connection:
             work.note(
                 connection,
                 files=dict(files),
+                repeated_parts=repeats,
                 passed_over=msgspec.to_builtins(found.passed_over[:_PASSED_OVER_LISTED]),
                 passed_over_total=len(found.passed_over),
                 spec=found.spec and found.spec.to_toml(),
             )
-        sizes = [part.size for part in found.parts]
-        work.begin("Storing outputs", sum(sizes))
-        if sum(sizes) > SHARE_BYTES:
+        attached = attach(work, found)
+        sizes = {at: part.size for at, part in enumerate(found.parts) if at not in attached}
+        work.begin("Storing outputs", sum(sizes.values()))
+        if sum(sizes.values()) > SHARE_BYTES:
             return _shares(sizes)
-        _stage(work, found, range(len(sizes)))
+        _stage(work, found, list(sizes))
     return []
 
 
-def _shares(sizes: Sequence[int]) -> list[list[int]]:
+def _shares(sizes: dict[int, int]) -> list[list[int]]:
     # Each share opens the uploads again, so there should not be many.
-    enough = max(SHARE_BYTES, sum(sizes) // _MOST_SHARES)
+    enough = max(SHARE_BYTES, sum(sizes.values()) // _MOST_SHARES)
     shares: list[list[int]] = []
     held = enough
-    for index, size in enumerate(sizes):
+    for index, size in sizes.items():
         if held >= enough:
             shares.append([])
             held = 0
@@ -152,13 +173,15 @@ def sift(work: Work) -> bool:
     with work.workspace.db.read() as connection:
         old = runs.published(connection, work.job.audit_id)
         new = runs.staged(connection, work.job.id, "repeated")
-    if not new:
+    if not new and not work.job.result.get("attached"):
         raise InputError("The files hold no outputs. Check that the harness wrote its samples.")
-    if work.job.result["spec"]:
+    if new and work.job.result["spec"]:
         with _surveyed(work) as found:
             found.check_tasks(stored.run.task for stored in new)
         _check_contracts(work, old, new)
     known = {stored.sha256 for stored in old}
+    repeats = set(work.job.result.get("repeated_parts", ()))
+    known |= {stored.sha256 for stored in new if stored.part in repeats}
     # Two invocations in one upload may give the very same outputs, and are still two runs.
     seen: set[tuple[str, str]] = set()
     names = {_full_name(stored, stored.run.name) for stored in old}
@@ -181,6 +204,11 @@ def sift(work: Work) -> bool:
             connection, runs=len(added), outputs=dict(outputs), repeated=len(new) - len(added)
         )
     return bool(added)
+
+
+def run_sequel(work: Work) -> None:
+    if step := work.job.params.get("sequel"):
+        pkgutil.resolve_name(step)(work)
 
 
 def _full_name(stored: StoredRun, name: str) -> tuple[str, ...]:

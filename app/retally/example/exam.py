@@ -82,7 +82,7 @@ def rows() -> Iterator[Row]:
             }
 
 
-def rerun_replies() -> dict[str, str]:
+def rerun_replies() -> dict[str, Row]:
     """By item, the thinking model's replies with thinking off and decoding held to a schema."""
     questions = _questions()
     rng = Random(f"{TASK} again")
@@ -90,7 +90,18 @@ def rerun_replies() -> dict[str, str]:
     # What it got right with room to think, it mostly gets right without.
     difficulty = {one.item: one.difficulty - 0.4 * (one.item in before) for one in questions}
     right = solved(rng, difficulty, _RIGHT_IN_RERUN)
-    return {one.item: json.dumps({"answer": one.pick(rng, right)}) for one in questions}
+    return {one.item: _as_ollama(json.dumps({"answer": one.pick(rng, right)})) for one in questions}
+
+
+def _as_ollama(text: str) -> Row:
+    return {
+        "model": THINKER,
+        "created_at": "2026-01-01T00:00:00Z",
+        "message": {"role": "assistant", "content": text},
+        "done": True,
+        "done_reason": "stop",
+        "eval_count": generated(text)["output_tokens"],
+    }
 
 
 def _questions() -> list[_Question]:

@@ -1,0 +1,159 @@
+"""A re-run as an OpenAI batch: the file of requests, and its results when they are uploaded."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from retally.audits.access import Access, open_audit
+from retally.audits.jobs import Work
+from retally.audits.reruns.calling import fault_in
+from retally.audits.reruns.providers import BATCH
+from retally.audits.reruns.questions import Recipe, failure, positions_of
+from retally.audits.reruns.standing import find_rerun, missing_of, queue, standing_of
+from retally.audits.workspace import Workspace
+from retally.errors import ConflictError, ForbiddenError, InputError, NotFoundError
+from retally.formats import Part, Survey
+from retally.formats.records import json_tables
+from retally.formats.replies.envelopes import Envelope, open_envelope
+from retally.store import reruns
+from retally.store.reruns import Reply, Rerun
+from retally.store.users import User
+
+MEDIA_TYPE = "application/jsonl"
+_ID = re.compile(r"retally-([0-9a-f]{16})-([0-9]{1,9})")
+_HEAD_BYTES = 2**16
+_STORED_AT_ONCE = 500
+
+
+def file_name_of(rerun: Rerun) -> str:
+    return f"rerun-{rerun.id}-requests.jsonl"
+
+
+def batch_lines(access: Access, rerun_id: int) -> Iterator[bytes]:
+    """The requests that have no reply yet. Any refusal comes before the first line."""
+    standing = find_rerun(access, rerun_id)
+    if standing.state != "waiting":
+        raise ConflictError("This re-run does not wait for a batch.")
+    rerun, recipe = standing.rerun, Recipe.of(access.workspace, standing.rerun)
+    with access.workspace.db.read() as connection:
+        missing = missing_of(connection, rerun)
+
+    def lines() -> Iterator[bytes]:
+        for question in recipe.questions(missing):
+            if not question.obstacle:
+                line = {
+                    "custom_id": f"retally-{rerun.key}-{question.position}",
+                    "method": "POST",
+                    "url": "/v1/chat/completions",
+                    "body": BATCH.request(recipe.with_pictures(question), rerun.settings),
+                }
+                yield json.dumps(line).encode() + b"\n"
+
+    return lines()
+
+
+def awaiting(
+    workspace: Workspace, user: User, received: Sequence[tuple[str, Path]]
+) -> Access | None:
+    """The user's audit that these files belong to, if each holds results of one of its re-runs."""
+    owners: list[set[int]] = []
+    for _, path in received:
+        with path.open("rb") as stream:
+            found = _ID.search(stream.read(_HEAD_BYTES).decode("latin-1"))
+        if not found:
+            return None
+        with workspace.db.read() as connection:
+            owners.append({rerun.audit_id for rerun in reruns.where(connection, key=found[1])})
+    for audit_id in sorted(set.intersection(*owners)):
+        with suppress(NotFoundError, ForbiddenError):
+            return open_audit(workspace, user, audit_id, "member")
+    return None
+
+
+def attach(work: Work, found: Survey) -> set[int]:
+    """Store the results of this audit's re-runs, and return the indexes of their parts."""
+    with work.workspace.db.read() as connection:
+        own = {rerun.key: rerun for rerun in reruns.where(connection, audit_id=work.job.audit_id)}
+    taken = {
+        index
+        for index, part in enumerate(found.parts)
+        if part.format == "openai-batch" and _is_own(work, found, part, own)
+    }
+    lines = Counter[str]()
+    for index in sorted(taken):
+        replies = _replies(found, found.parts[index], own)
+        while some := list(islice(replies, _STORED_AT_ONCE)):
+            with work.workspace.db.write() as connection:
+                work.advance(connection, 0)
+                for key, n in Counter(key for key, _ in some).items():
+                    reruns.add_replies(connection, own[key].id, (r for k, r in some if k == key))
+                    lines[key] += n
+    if taken:
+        attached = [_settle(work, own[key], n) for key, n in lines.items()]
+        with work.workspace.db.write() as connection:
+            work.note(connection, attached=attached)
+    return taken
+
+
+def _results(found: Survey, part: Part) -> Iterator[tuple[str, Envelope]]:
+    for path in part.files:
+        for table in json_tables(found.files[path], lambda row: "custom_id" in row):
+            for line, row in table.rows():
+                if (envelope := open_envelope(row)) and envelope.reply is not None:
+                    yield f"{path}, line {line}", envelope
+
+
+def _is_own(work: Work, found: Survey, part: Part, own: dict[str, Rerun]) -> bool:
+    where, first = next(_results(found, part), ("", None))
+    mark = _ID.fullmatch(first.id or "") if first else None
+    if mark is None or mark[1] in own:
+        return mark is not None
+    with work.workspace.db.read() as connection:
+        if elsewhere := reruns.where(connection, key=mark[1]):
+            raise InputError(
+                f"{where}: these are the results of a re-run in audit {elsewhere[-1].audit_id}. "
+                "Upload them to that audit."
+            )
+    return False
+
+
+def _replies(found: Survey, part: Part, own: dict[str, Rerun]) -> Iterator[tuple[str, Reply]]:
+    """Each with the key of its re-run."""
+    asked: dict[str, set[int]] = {}
+    for where, envelope in _results(found, part):
+        mark = _ID.fullmatch(envelope.id or "")
+        key, position = (mark[1], int(mark[2])) if mark else ("", 0)
+        if key in own and key not in asked:
+            asked[key] = set(positions_of(own[key]))
+        if position not in asked.get(key, ()):
+            raise InputError(
+                f"{where}: no re-run of this audit made the request {envelope.id!r}. Upload a "
+                "batch's results as the provider gave them."
+            )
+        body = json.dumps(envelope.reply).encode()
+        limits = found.files[part.files[0]].limits
+        if len(body) > limits.max_output_bytes:
+            raise limits.refusal("max_output_bytes", f"{where}: the reply")
+        fault = fault_in(body)
+        yield key, failure(position, fault) if fault else Reply(position, False, body)
+
+
+def _settle(work: Work, rerun: Rerun, lines: int) -> dict[str, int]:
+    """Count the re-run if nothing more can come."""
+    workspace = work.workspace
+    with workspace.db.read() as connection:
+        missing = missing_of(connection, rerun)
+    questions = Recipe.of(workspace, rerun).questions(missing)
+    unsent = [failure(each.position, each.obstacle) for each in questions if each.obstacle]
+    with workspace.db.write() as connection:
+        work.advance(connection, 0)
+        reruns.add_replies(connection, rerun.id, unsent)
+        now = standing_of(connection, reruns.where(connection, id=rerun.id)[0])
+        assert now is not None
+        if now.state == "stopped" and now.replies and not now.missing:
+            work.note(connection, next_job=queue(workspace, connection, rerun, "rerun").id)
+    return {"rerun": rerun.id, "replies": lines, "missing": 0 if now.new else now.missing}

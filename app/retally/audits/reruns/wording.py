@@ -1,0 +1,67 @@
+"""A re-run's settings in words: its variant's name, and its lines in the ledger."""
+
+import re
+from collections.abc import Sequence
+
+from retally.audits.figures import plural
+from retally.audits.reruns.questions import Recipe
+from retally.outputs import Run
+from retally.store.reruns import Rerun, Settings
+
+THINKING = {
+    "off": "thinking off",
+    "low": "little thinking",
+    "default": "thinking as the server has it",
+}
+_EARLIER = re.compile(r"(?:^| \+ )(?:mixed )?re-run[: ].*", re.DOTALL)
+_SNAPSHOT = re.compile(r"(?::latest|\.gguf|-\d{4}-\d\d-\d\d|-\d{8})$")
+
+
+def is_same_model(a: str, b: str) -> bool:
+    """Names may differ by a publisher, a folder or a date that only one of them gives."""
+    a, b = (name.casefold().rpartition("/")[2] for name in (a, b))
+    return a == b or _SNAPSHOT.sub("", a) == b or _SNAPSHOT.sub("", b) == a
+
+
+def other_model(old: Run, settings: Settings, served: Sequence[str] = ()) -> str | None:
+    """The model that answers, if its name is not the old run's. A reply's own word comes first."""
+    names = served or [settings.model]
+    return " and ".join(name for name in names if not is_same_model(name, old.model)) or None
+
+
+def summary(settings: Settings) -> str:
+    parts = [
+        "schema" if settings.constrained else "",
+        "" if settings.thinking == "default" else THINKING[settings.thinking],
+        f"cap {settings.cap}",
+    ]
+    return ", ".join(filter(None, parts))
+
+
+def variant_of(old: Run, settings: Settings, other: str | None) -> str:
+    label = "mixed re-run" if settings.scope == "unanswered" else "re-run"
+    by = f" with {other}" if other else ""
+    parts = _EARLIER.sub("", old.variant), f"{label}{by}: {summary(settings)}"
+    return " + ".join(filter(None, parts))
+
+
+def describe(rerun: Rerun, recipe: Recipe, n: int) -> list[str]:
+    """`n` is the size of the old run."""
+    settings = rerun.settings
+    route = rerun.endpoint_name or "an OpenAI batch file"
+    which = f"all {plural(n, 'output')}"
+    if settings.scope == "unanswered":
+        which = f"the {rerun.requests:,} unanswered of {plural(n, 'output')}, and kept the others"
+    heat = "the server's" if settings.temperature is None else f"{settings.temperature:g}"
+    lines = [
+        f"Asked {settings.model}, through {route}, for {which}.",
+        f"Cap of {plural(settings.cap, 'token')}; {THINKING[settings.thinking]}; "
+        f"temperature: {heat}; no stop strings.",
+        "Decoding was held to a schema." if settings.constrained else "Decoding was free.",
+    ]
+    if recipe.prompts:
+        upload = recipe.prompts.upload
+        lines.append(f"Prompts from {upload.name}, SHA-256 {upload.sha256}.")
+    if recipe.instruction:
+        lines.append(f"Added to each prompt: {recipe.instruction}")
+    return lines
