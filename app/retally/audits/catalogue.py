@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from retally.audits.access import Access, open_audit
 from retally.audits.importing import start_import
 from retally.audits.jobs import SHOWN_KINDS
+from retally.audits.reruns.batches import awaiting
 from retally.audits.transfer.archive import Archive, is_export, refuse_exports
 from retally.audits.transfer.restoring import start_restoring
 from retally.audits.uploads import Delivery, delivery
@@ -41,13 +42,18 @@ def create_audit(workspace: Workspace, user: User, name: str, *, synthetic: bool
 def create_from(
     workspace: Workspace, user: User, files: Delivery, name: str | None, spec: str | None
 ) -> tuple[Access, Job]:
-    """A new audit of these files, named after them unless a name is given."""
+    """A new audit of these files, named after them unless a name is given.
+
+    The results of a re-run's batch file go to the audit that waits for them instead.
+    """
     received = files.finish()
     if len(received) == 1 and is_export(received[0][1], workspace.limits):
         if spec:
             raise InputError("An exported audit brings its own contracts. Open it without a spec.")
         return open_export(workspace, user, *received[0], name=name)
     refuse_exports(received, workspace.limits)
+    if waiting := awaiting(workspace, user, received):
+        return waiting, start_import(waiting, files, spec)
     access = create_audit(workspace, user, name or _name_after(files.names))
     return access, start_import(access, files, spec)
 

@@ -1,9 +1,11 @@
 """The files that pages and API both hand out."""
 
+from contextlib import closing
 from typing import Annotated, Any
 
 from fastapi import Depends, Response
 from fastapi.responses import StreamingResponse
+from starlette.types import Receive, Scope, Send
 
 from retally.audits import matrix
 from retally.audits.access import Access
@@ -49,9 +51,13 @@ def matrix_reply(access: Access, count: CountNumber, kind: Format, layout: Layou
     return Response(writer.write(sheet), headers=attachment(name), media_type=writer.media_type)
 
 
-def export_reply(access: Access) -> Response:
-    return StreamingResponse(
-        exporting.export_audit(access),
-        headers=attachment(file_name(access.audit, exporting.SUFFIX)),
-        media_type=exporting.MEDIA_TYPE,
-    )
+class ExportReply(StreamingResponse):
+    def __init__(self, access: Access) -> None:
+        self._chunks = exporting.export_audit(access)
+        headers = attachment(file_name(access.audit, exporting.SUFFIX))
+        super().__init__(self._chunks, headers=headers, media_type=exporting.MEDIA_TYPE)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # A download that is broken off must let go of its snapshot of the database.
+        with closing(self._chunks):
+            await super().__call__(scope, receive, send)

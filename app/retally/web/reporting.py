@@ -4,7 +4,6 @@ import re
 from base64 import b64encode
 from functools import cache
 from hashlib import sha256
-from importlib.metadata import version
 
 from markupsafe import Markup
 
@@ -23,7 +22,6 @@ def report_file(report: Report) -> bytes:
         report=report,
         links=None,
         brief=False,
-        version=version("retally"),
         policy=policy(),
         stylesheet=_stylesheet(),
         scripts=_scripts() if report.exhibits else (),

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from importlib.metadata import version
 from typing import NamedTuple
 
 from retally.analysis import Cause, Cell
@@ -52,6 +53,7 @@ class Report:
     uploads: list[Upload]
     review: summary.Summary | None
     made_at: datetime
+    version: str
 
     @property
     def ledger_head(self) -> str | None:
@@ -136,6 +138,7 @@ def report_of(access: Access, number: int | None = None, *, kept: bool = True) -
         uploads=uploads_of(access),
         review=summary.summarise(access, count),
         made_at=now(),
+        version=version("retally"),
     )
 
 

@@ -20,6 +20,8 @@ class Told(NamedTuple):
     withdrawn_by: int | None
     """The first later entry that took it back."""
     partly: bool
+    restored_by: int | None
+    """The first entry after that to put all its rules back in force."""
     is_later: bool
     """A change that came after the count, and so has no bearing on its scores."""
 
@@ -29,16 +31,18 @@ def history_of(count: Count, entries: Sequence[tuple[Entry, str]]) -> list[Told]
     removals = {e.detail["guard"]: e.number for e, _ in entries if e.kind == "guard-removal"}
     told = []
     for entry, digest in entries:
-        by, partly = removals.get(entry.number), False
+        by, partly, back = removals.get(entry.number), False, None
         if entry.kind in CHANGES:
             later = [e for e in changes if e.kind == entry.kind and e.number > entry.number]
             by, partly = (_rules_fate if entry.kind == "amendment" else _contract_fate)(
                 entry, later
             )
+            if by and entry.kind == "amendment" and (added := _added(entry)):
+                back = next((e.number for e in later if e.number > by and added <= _rules(e)), None)
         is_later = entry.kind in CHANGES and entry.number > count.basis.ledger_number
         kind = KIND_NAMES.get(entry.kind, entry.kind)
         words = describe(entry), particulars(entry)
-        told.append(Told(entry, digest, kind, *words, by, partly, is_later))
+        told.append(Told(entry, digest, kind, *words, by, partly, back, is_later))
     return told
 
 
@@ -46,9 +50,12 @@ def _rules(entry: Entry, which: str = "rules") -> set[object]:
     return set(RuleSet.from_dict(entry.detail[which]).rules)
 
 
+def _added(entry: Entry) -> set[object]:
+    return _rules(entry) - _rules(entry, "before")
+
+
 def _rules_fate(entry: Entry, later: Sequence[Entry]) -> tuple[int | None, bool]:
-    added = _rules(entry) - _rules(entry, "before")
-    left, first = added, None
+    left, first = _added(entry), None
     for other in later:
         if other.detail.get("undoes") == entry.number:
             return other.number, False

@@ -93,7 +93,9 @@ def _registration(count: Count, history: Sequence[Told]) -> Iterator[str]:
         )
     last = count.basis.ledger_number
     if k := sum(t.withdrawn_by is not None and t.withdrawn_by <= last for t in amendments):
-        yield f"Of these, {k} {_was(k)} later withdrawn in whole or in part."
+        back = sum(t.restored_by is not None and t.restored_by <= last for t in amendments)
+        restored = f", and {back} of those restored" if back else ""
+        yield f"Of these, {k} {_was(k)} later withdrawn in whole or in part{restored}."
     if k := sum(told.is_later for told in history):
         yield (
             f"{plural(k, 'later change')} of rules or contracts {'is' if k == 1 else 'are'} on "
@@ -170,7 +172,7 @@ def _intervals(cells: Sequence[Cell]) -> Iterator[str]:
 
 
 def _comparison(count: Count, runs: Sequence[Cell]) -> Iterator[str]:
-    compared = [cell for cell in runs if cell.recovered is not None]
+    compared = [c for c in runs if c.recovered is not None and c.protocol == "original"]
     if not compared:
         return
     recovered, lost, changed = (
@@ -179,13 +181,13 @@ def _comparison(count: Count, runs: Sequence[Cell]) -> Iterator[str]:
     )
     where = ""
     if len(compared) < len(runs):
-        where = f" in the {plural(len(compared), 'run')} where it was saved"
+        where = f" in the {plural(len(compared), 'original run')} where it was saved"
     if any(len(count.cells_by_run[cell.run_id]) > 1 for cell in compared):
         where += " (taking each run's first scorer)"
     yield (
-        f"Compared with the harness's own extraction{where}, Retally read a valid answer in "
-        f"{plural(recovered, 'output')} where the harness had none, none in {lost:,} where it had "
-        f"one, and a different answer in {changed:,}."
+        f"Against the harness's own extraction{where}, {plural(recovered, 'output')} "
+        f"{_was(recovered)} recovered (a valid answer where it had none), {lost:,} lost (the "
+        f"reverse) and {changed:,} changed (a different answer)."
     )
 
 

@@ -145,7 +145,7 @@ class Archive:
                 manifest = codec.decode(data, Manifest)
         except (ValueError, RecursionError) as error:
             raise self.damage(f"{MANIFEST} cannot be read: {str(error)[:200]}.") from error
-        if manifest is None or set(manifest.tables) - {table.name for table in layout.TABLES}:
+        if manifest is None or set(manifest.tables) - layout.BY_NAME.keys():
             raise ConflictError(f"{self.name} was exported by a newer Retally. Upgrade to open it.")
         return manifest
 

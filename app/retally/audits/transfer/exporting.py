@@ -3,7 +3,8 @@
 import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
 from functools import partial
 from hashlib import sha256
 from importlib.metadata import version
@@ -30,6 +31,8 @@ from retally.store.snapshots import holds_bytes, snapshot, stored_rows
 MEDIA_TYPE = "application/zip"
 SUFFIX = ".retally.zip"
 
+Files = Generator[tuple[str, Iterator[bytes]]]
+
 _FINISHED: dict[Table, ColumnElement[bool]] = {
     runs.runs: runs.runs.c.state == "published",
     # Other kinds of job name endpoints, and have nothing to show that the ledger does not.
@@ -41,7 +44,7 @@ class _UsedTallies(msgspec.Struct):
     tallies: dict[int, int]
 
 
-def export_audit(access: Access) -> Iterator[bytes]:
+def export_audit(access: Access) -> Generator[bytes]:
     """Any refusal comes from this call, before the first byte."""
     check_exportable(access)
     return _zipped(_files(access, folder_of(access.workspace, access.audit)))
@@ -59,7 +62,7 @@ def check_exportable(access: Access) -> None:
             )
 
 
-def _files(access: Access, folder: Path) -> Iterator[tuple[str, Iterator[bytes]]]:
+def _files(access: Access, folder: Path) -> Files:
     audit = access.audit
     with snapshot(access.workspace.db) as connection:
         manifest = archive.Manifest(
@@ -70,12 +73,13 @@ def _files(access: Access, folder: Path) -> Iterator[tuple[str, Iterator[bytes]]
             name=audit.name,
             synthetic=audit.synthetic,
             ledger_head=ledger.head(connection, audit.id)[1],
-            tables=[str(table.name) for table in layout.TABLES],
+            tables=list(layout.BY_NAME),
         )
         yield archive.MANIFEST, iter([codec.encode(manifest) + b"\n"])
         walk = _Walk(connection, audit.id)
         for table in layout.TABLES:
-            yield archive.table_path(table.name), _lines(walk.rows(table))
+            with closing(walk.rows(table)) as rows:
+                yield archive.table_path(table.name), _lines(rows)
         digests = {upload.sha256 for upload in audits.uploads_of(connection, audit.id)}
     for digest in sorted(digests):
         with (folder / digest).open("rb") as file:
@@ -92,7 +96,7 @@ class _Walk:
         for row in stored_rows(connection, counts.counts, counts.counts.c.audit_id == audit_id):
             self._used_tallies.update(codec.decode(row.body, _UsedTallies).tallies.values())
 
-    def rows(self, table: Table) -> Iterator[dict[str, Any]]:
+    def rows(self, table: Table) -> Generator[dict[str, Any]]:
         columns = layout.columns_of(table)
         places = [
             (str(c.name), table.columns.keys().index(c.name), holds_bytes(c)) for c in columns
@@ -164,9 +168,9 @@ class _Pipe:
         return b"".join(held)
 
 
-def _zipped(files: Iterable[tuple[str, Iterator[bytes]]]) -> Iterator[bytes]:
+def _zipped(files: Files) -> Generator[bytes]:
     pipe, sums = _Pipe(), []
-    with zipfile.ZipFile(pipe, "w", zipfile.ZIP_DEFLATED) as packed:
+    with closing(files), zipfile.ZipFile(pipe, "w", zipfile.ZIP_DEFLATED) as packed:
         for path, chunks in files:
             digest, first = sha256(), next(chunks, b"")
             # Most uploads are archives, and packing them again would take long and save nothing.

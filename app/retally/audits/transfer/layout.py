@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Meta, Struct
 from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, Table
 
-from retally.store import audits, counts, jobs, ledger, outputs, review, runs, tallies
+from retally.store import audits, counts, jobs, ledger, outputs, reruns, review, runs, tallies
 from retally.store.columns import Moment
 from retally.store.snapshots import holds_bytes
 
@@ -32,19 +32,27 @@ RECORD = (
     counts.counts,
     review.acts,
     review.listed_outputs,
+    reruns.reruns,
+    reruns.replies,
 )
 """Stored in the transaction that publishes the runs."""
 TABLES = (*BULK, *RECORD)
 """Each comes after those that it refers to."""
+BY_NAME = {str(table.name): table for table in TABLES}
 
 LEFT_OUT = {
+    "attempts": "sign-ins belong to the server",
     "audits": "its name is in the manifest",
     "credentials": "secrets",
     "drafts": "one person's unregistered rules",
+    "endpoints": "belongs to the server",
+    "handshakes": "secrets",
     "heartbeats": "belongs to the server",
+    "identities": "people appear by name only",
     "invitations": "an export gives nobody access",
     "memberships": "an export gives nobody access",
     "search_progress": "the index is built again",
+    "user_names": "people appear by name only",
     "users": "people appear by name only",
     "vectors": "belongs to the server",
 }
@@ -79,8 +87,9 @@ def from_file(value: str | Encoded) -> bytes:
     return value.encode() if isinstance(value, str) else value.base64
 
 
-def target_of(column: Column[Any]) -> Table | None:
-    return next((key.column.table for key in column.foreign_keys), None)
+def target_of(column: Column[Any]) -> str | None:
+    """The name of the table that it refers to."""
+    return next((key.target_fullname.partition(".")[0] for key in column.foreign_keys), None)
 
 
 @cache
@@ -91,7 +100,7 @@ def columns_of(table: Table) -> list[Column[Any]]:
         for column in table.columns
         if (table.name, column.name) not in _SET_ON_OPENING
         and (table not in POSITIONED or column.name != "id")
-        and (target_of(column) is None or target_of(column) in TABLES)
+        and (target_of(column) is None or target_of(column) in BY_NAME)
     ]
 
 
@@ -101,7 +110,7 @@ def references_of(table: Table) -> dict[str, Table]:
     if table in POSITIONED:
         return dict([POSITIONED[table]])
     targets = {str(column.name): target_of(column) for column in columns_of(table)}
-    return {name: target for name, target in targets.items() if target is not None}
+    return {name: BY_NAME[target] for name, target in targets.items() if target}
 
 
 def is_numbered(table: Table) -> bool:

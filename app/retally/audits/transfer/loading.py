@@ -167,7 +167,7 @@ class Loader:
             if not 0 <= (row["n"] if row["n"] is not None else -1) <= MAX_POSITIONS:
                 raise ValueError(f"a run cannot have {row['n']} outputs")
             self._sizes[table, new], self.imported_by[new] = row["n"], row["job_id"]
-        elif table is tallies.tallies:
+        elif "run_id" in row:
             self._sizes[table, new] = self._sizes[runs.runs, row["run_id"]]
         elif table is audits.uploads:
             self._uploads[new] = {"id": new, "name": row["name"], "sha256": row["sha256"]}

@@ -1,14 +1,12 @@
 """Checks that each count was made under the runs, rules and contracts that the ledger gives it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
-
-import msgspec
 
 from retally import codec
 from retally.audits.counts import Basis, CountBody
 from retally.audits.figures import plural
-from retally.audits.terms import Terms, contracts_sha256, outputs_sha256
+from retally.audits.terms import contracts_sha256, outputs_sha256, terms_of
 from retally.audits.verifying.chain import Chain
 from retally.audits.verifying.contents import HeldRun
 from retally.audits.verifying.holdings import Holdings
@@ -16,7 +14,6 @@ from retally.audits.verifying.results import Check
 from retally.contracts import Contract
 from retally.reading import RuleSet
 from retally.store.counts import Outline
-from retally.store.ledger import Entry
 
 
 def checked_counts(
@@ -98,14 +95,3 @@ def _outline_fits(outline: Outline, body: CountBody, covered: list[HeldRun]) -> 
         and {finding.other_run_id for finding in findings} - {None} <= body.tallies.keys()
         and all(cause.findings for cause in body.diagnosis.causes)
     )
-
-
-def terms_of(entries: Iterable[Entry]) -> Terms:
-    terms = Terms()
-    for entry in entries:
-        if entry.kind == "amendment":
-            terms.rules = RuleSet.from_dict(entry.detail["rules"])
-        if entry.kind == "contract":
-            changed = msgspec.convert(entry.detail["contract"], Contract)
-            terms.changed_contracts[entry.detail["task"]] = changed
-    return terms

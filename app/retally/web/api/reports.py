@@ -46,7 +46,7 @@ def get_matrix_table(
 @router.get("/export", responses=returns_file(MEDIA_TYPE))
 def get_export(access: Viewer) -> Response:
     """The whole audit as a zip. To open one, upload it alone to a new audit."""
-    return downloads.export_reply(access)
+    return downloads.ExportReply(access)
 
 
 @router.post("/verify", status_code=202, responses=returns(JobState, 202))

@@ -67,7 +67,7 @@ def export_page(request: Request, access: Viewer) -> Response:
 
 @router.get("/export.zip")
 def export_file(access: Viewer) -> Response:
-    return downloads.export_reply(access)
+    return downloads.ExportReply(access)
 
 
 @router.get("/verify")
