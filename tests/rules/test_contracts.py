@@ -5,8 +5,9 @@ import pytest
 
 from retally.audits.amending.corrections import from_table
 from retally.audits.amending.standing import standing_of
+from retally.contracts import ChoiceMetric, Contract, JsonMetric, NumberMetric, SemanticMetric
 from retally.limits import Limits
-from retally.web.rule_forms import contract_form
+from retally.web.rule_forms import contract_change, contract_form
 from tests.rules.acts import WIDER, amend, change, kinds, page_text, post, score
 from tests.support.studies import FILL_TICKET, jsonl, quiz_rows
 
@@ -95,6 +96,29 @@ def test_a_missing_embedding_model_leaves_an_offer_to_count_again(app, audit, tm
 )
 def test_corrections_read_the_same_however_they_were_saved(text):
     assert from_table(text, Limits()) == {"q1": "A", "q2": "B"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "metric"),
+    [
+        ("choice", ChoiceMetric(1)),
+        ("number", NumberMetric(0.5, 1e-9)),
+        ("json", JsonMetric("a.b")),
+        ("json", SemanticMetric("entries", ("one", "two"), "group", threshold=0.6)),
+        ("free", None),
+    ],
+)
+def test_the_form_gives_back_the_metric_that_it_showed(kind, metric):
+    contract = Contract(kind=kind, metric=metric)
+    assert contract_change(contract_form(contract), "task", contract, Limits()).metric == metric
+
+
+@on_sqlite
+def test_a_metric_that_cannot_use_the_references_says_so_beforehand(app, audit):
+    body = {"task": "triage", "metric": {"name": "semantic-match", "list": "a", "text": ["b"]}}
+    changes = post(app, audit, "/contract-changes/check", 200, json=body)["changes"]
+    assert changes[0] == "The metric is semantic-match in place of json."
+    assert changes[-1].startswith("Of 10 outputs tried, 10 would go unscored")
 
 
 def test_one_correction_may_be_given_as_json():

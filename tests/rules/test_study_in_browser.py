@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from tests.rules.acts import REVEALING
 from tests.support.browser import visit
+from tests.support.studies import FILL_TICKET, triage
 
 SLOW = 240_000
 
@@ -65,7 +66,9 @@ def test_from_the_flagged_zero_to_its_recount_without_typing_a_rule(page, study)
         )
         assert not [word for word in (*REVEALING, "0.434", "0.000") if word in ours]
 
-    page.get_by_role("textbox", name="Reason").fill("The parser rejected complete registers over their wrapper.")
+    page.get_by_role("textbox", name="Reason").fill(
+        "The parser rejected complete registers over their wrapper."
+    )
     page.get_by_role("button", name="Register and count").click()
     recounted = page.locator(".compare-tile", has_text="35 recovered")
     expect(recounted).to_contain_text("0.000 →to 0.434", timeout=SLOW)
@@ -103,6 +106,30 @@ def test_a_guard_keeps_social_out_here_and_in_the_exported_file(
     ran = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
     assert "1 failed, 2 passed" in ran.stdout
     assert "FAILED wider/test_wider.py" in ran.stdout
+
+
+def test_an_uploaded_rules_file_gives_a_new_count_beside_the_old(page, server):
+    audit = server.upload(*triage())
+    server.finished(audit)
+    page.goto(f"/audits/{audit}/rules")
+    file = {"name": "rules.toml", "mimeType": "text/plain", "buffer": FILL_TICKET.encode()}
+    page.get_by_label("Upload a rules file").set_input_files(file)
+    expect(page.locator("#preview")).to_contain_text("8 recovered")
+
+    page.get_by_role("heading", name="Add a rule").click()
+    page.get_by_role("combobox", name="Type").select_option("turn-off")
+    page.get_by_role("combobox", name="Standard rule").select_option("latex")
+    page.get_by_role("button", name="Add this rule").click()
+    expect(page.locator("#draft .rules-rule")).to_have_count(2)
+    expect(page.get_by_role("textbox", name="Reason")).to_have_value(
+        "The ticket is known from the run."
+    )
+    page.get_by_role("button", name="Register and count").click()
+    expect(page.locator(".compare-tile")).to_contain_text("0.000 →to 0.600")
+
+    page.get_by_role("link", name="Ledger").click()
+    page.get_by_role("button", name="Go back to before this").click()
+    expect(page.locator(".compare-tile")).to_contain_text("8 lost")
 
 
 def only_social(server, study):

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, get_args
 
 import msgspec
 from fastapi import Request
+from msgspec import inspect
 
 from retally.audits.amending import corrections
 from retally.audits.amending.contract_changes import ContractChange, name_of
@@ -72,8 +73,11 @@ RULE_FORMS = {
     ),
 }
 
-_METRICS = {str(cls.__struct_config__.tag): cls for cls in get_args(Metric)}
-METRIC_FIELDS = {name: msgspec.structs.fields(cls) for name, cls in _METRICS.items()}
+METRIC_FIELDS = {
+    str(shape.tag): shape.fields
+    for shape in inspect.multi_type_info(get_args(Metric))
+    if isinstance(shape, inspect.StructType)
+}
 
 
 async def typed(request: Request) -> Typed:
@@ -125,9 +129,11 @@ def contract_change(form: Typed, task: str, contract: Contract, limits: Limits) 
     references = corrections.from_table(form.get("references", ""), limits)
     change |= {"metric": _metric(form), "references": dict.fromkeys(withdrawn) | references}
     try:
-        return msgspec.convert(change, ContractChange, strict=False)
+        return msgspec.convert(change, ContractChange)
     except msgspec.ValidationError as error:
-        raise InputError(f"The contract cannot be used: {error}. Correct that field.") from None
+        cause, _, place = str(error).replace("`", "").partition(" - at $.")
+        name = place.replace(".", "'s ").replace("_", " ") or "contract"
+        raise InputError(f"The {name} cannot be used: {cause}. Correct it.") from None
 
 
 def _names(text: str) -> list[str]:
@@ -148,10 +154,13 @@ def _metric(form: Typed) -> dict[str, Any] | None:
     metric: dict[str, Any] = {"name": name}
     for field in METRIC_FIELDS.get(name, ()):
         if text := form.get(f"{name}.{field.name}", "").strip():
-            if field.type is float or field.name == "index_base":
-                metric[field.name] = _number(text, field.name)
-            else:
-                metric[field.name] = _names(text) if field.type == tuple[str, ...] else text
+            match field.type:
+                case inspect.FloatType() | inspect.LiteralType():
+                    metric[field.name] = _number(text, field.name)
+                case inspect.VarTupleType():
+                    metric[field.name] = _names(text)
+                case _:
+                    metric[field.name] = text
     return metric
 
 

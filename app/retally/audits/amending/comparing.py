@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple
 
 import numpy as np
 from msgspec import Struct, field
@@ -15,10 +15,10 @@ from retally.analysis.marks import CLOSE
 from retally.audits.access import Access
 from retally.audits.browsing import PAGE, Read, fetch
 from retally.audits.counts import Count, find_count, load_tally
+from retally.reading import RULE_TYPES
 
 Move = Literal["recovered", "lost", "rose", "fell"]
 """An output gains or loses a valid answer, or its score moves. It can do one of each."""
-MOVES: tuple[Move, ...] = get_args(Move)
 
 NO_REPAIR = "none"
 STATES = (*STATUSES, "log_likelihood", "read", "unread", "not_recorded")
@@ -36,10 +36,6 @@ class Moves(Struct):
     def add(self, masks: dict[Move, Mask], among: Mask | bool = True) -> None:
         for move, mask in masks.items():
             setattr(self, move, getattr(self, move) + int(np.count_nonzero(mask & among)))
-
-    @property
-    def any(self) -> bool:
-        return bool(self.recovered or self.lost or self.rose or self.fell)
 
 
 class CellChange(Struct):
@@ -220,7 +216,7 @@ class Sides:
             total,
             list(self._cells(moves)),
             sorted(listed, key=lambda flow: order.index(flow.direction)),
-            sorted(repairs.values(), key=lambda r: (-r.moves.recovered - r.moves.lost, r.name)),
+            sorted(repairs.values(), key=_added_rules_first),
         )
 
     def _cells(self, moves: dict[tuple[int, str], Moves]) -> Iterator[CellChange]:
@@ -261,6 +257,10 @@ class Sides:
             fitting = (cell for cell in cells if wanted.scorer in (None, cell.scorer))
             if wanted.run in (None, cells[0].run_id) and (cell := next(fitting, None)):
                 yield cell
+
+
+def _added_rules_first(repair: Repair) -> tuple[bool, int, str]:
+    return repair.name not in RULE_TYPES, -repair.moves.recovered - repair.moves.lost, repair.name
 
 
 def sides_of(access: Access, old: int | Literal["reported"] | None, new: int | None) -> Sides:

@@ -103,6 +103,8 @@ def proposal_of(standing: Standing, task: str, contract: Contract) -> Proposal:
     if not found and not equal(before.schema, contract.schema):
         changes.append("The schema is written differently, and demands the same.")
     changes += _scoring(before.metric, contract.metric)
+    if contract.metric and contract.metric != before.metric:
+        changes += corrections.doubts(standing.count, task, contract)
     changes += corrections.describe(standing.count, task, before, contract)
     if "widens" in effects:
         return Proposal(task, before, contract, changes, "yes")

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from retally.audits.amending.entries import in_brief
 from retally.audits.amending.standing import runs_of
 from retally.audits.counts import Count, load_tally
+from retally.audits.figures import plural
 from retally.contracts import Contract
 from retally.errors import InputError
 from retally.formats.archives import Source, unpack
@@ -30,6 +31,7 @@ HEADER = "item,reference"
 _LISTED = 50
 _BRIEF = 80
 _AT_ONCE = 500
+_SAMPLE = 50
 
 
 def from_table(text: str, limits: Limits) -> dict[str, Any]:
@@ -79,17 +81,32 @@ def merged(count: Count, task: str, contract: Contract, given: Mapping[str, Any]
 
 def _check_usable(corrected: list[Output], contract: Contract) -> None:
     """An unusable reference would take its item out of the score in silence."""
-    if not contract.metric or not corrected:
-        return
-    bare = [replace(output, verdicts={}) for output in corrected]
-    unanswered = [Reading(Status.NO_ANSWER)] * len(bare)
-    assessed = assess(bare, unanswered, Run(name="", format=""), contract, Embedder(MemoryCache()))
-    for output, assessment in zip(bare, assessed, strict=True):
-        if assessment.score is None:
+    for output, usable in zip(corrected, _usable(corrected, contract), strict=True):
+        if contract.metric and not usable:
             raise InputError(
                 f"“{in_brief(contract.reference_of(output), _BRIEF)}” cannot be the reference of "
                 f"{output.item!r} in a {contract.kind} task. Write it as the other references are."
             )
+
+
+def _usable(batch: list[Output], contract: Contract) -> list[bool]:
+    """Whether each reference can be scored against. No answer is looked at."""
+    bare = [replace(output, verdicts={}) for output in batch]
+    unanswered = [Reading(Status.NO_ANSWER)] * len(bare)
+    assessed = assess(bare, unanswered, Run(name="", format=""), contract, Embedder(MemoryCache()))
+    return [assessment.score is not None for assessment in assessed]
+
+
+def doubts(count: Count, task: str, contract: Contract) -> Iterator[str]:
+    """A warning if the metric cannot use some references at the start of the task's first run."""
+    run_id = next(key for key, stored in runs_of(count).items() if stored.run.task == task)
+    with count.workspace.db.read() as connection:
+        sample = outputs.between(connection, run_id, 0, _SAMPLE)
+    if unusable := _usable(sample, contract).count(False):
+        yield (
+            f"Of {plural(len(sample), 'output')} tried, {unusable} would go unscored for want of a "
+            "reference that this metric can use."
+        )
 
 
 def describe(count: Count, task: str, before: Contract, after: Contract) -> Iterator[str]:

@@ -6,7 +6,7 @@ Nothing here loads a score into a result, and nothing is ordered by one.
 import json
 import time
 from collections.abc import Iterator
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, NamedTuple, Self
 
 import msgspec
 import numpy as np
@@ -28,7 +28,6 @@ from retally.store import outputs, tallies
 
 Effect = Literal["recovered", "lost", "changed", "reclassified"]
 """The last is an output with no answer either way, whose status moves."""
-EFFECTS: tuple[Effect, ...] = get_args(Effect)
 
 FIRST_SECONDS = 0.25
 LATER_SECONDS = 0.5
@@ -114,6 +113,14 @@ class Step(Struct):
     """For each effect whose list was cut short in this step, where it goes on."""
 
 
+class _Found(NamedTuple):
+    effect: Effect
+    run: Run
+    output: Output
+    before: Reading
+    after: Reading
+
+
 class Preview:
     def __init__(self, standing: Standing, rules: RuleSet, after: str | None = None) -> None:
         standing.check(rules)
@@ -130,20 +137,20 @@ class Preview:
     def survey(self, listed: int) -> Step:
         """Read on for a moment, listing only the first `listed` of each effect in the preview."""
         affected, rest = [], {}
-        for effect, *found in self._findings():
-            n = getattr(self._cursor.totals, effect)
+        for found in self._findings():
+            n = getattr(self._cursor.totals, found.effect)
             if n <= listed:
-                affected.append(_affected(effect, *found))
+                affected.append(_affected(*found))
             elif n == listed + 1:
-                rest[effect] = str(self._cursor.just_before(effect))
+                rest[found.effect] = str(self._cursor.just_before(found.effect))
         return self._step(affected, rest)
 
     def listing(self, most: int, only: Effect | None = None) -> Step:
         """Read on for a moment, or until `most` outputs are found, and list them all."""
         affected = []
-        for effect, *found in self._findings():
-            if only in (None, effect):
-                affected.append(_affected(effect, *found))
+        for found in self._findings():
+            if only in (None, found.effect):
+                affected.append(_affected(*found))
             if len(affected) == most:
                 break
         return self._step(affected, {})
@@ -154,8 +161,8 @@ class Preview:
         following = str(cursor) if cursor.round < _ROUNDS else None
         return Step(count.number, total, cursor.totals, affected, following, rest)
 
-    def _findings(self) -> Iterator[Any]:
-        """The effect, run, output and both readings of each affected output, until time is up."""
+    def _findings(self) -> Iterator[_Found]:
+        """Each affected output, until time is up."""
         count, cursor, totals = self._count, self._cursor, self._cursor.totals
         stop, stored = time.monotonic() + self._seconds, runs_of(count)
         for positions in self._batches():
@@ -172,7 +179,7 @@ class Preview:
                 if before and after and not same_reading(before, after):
                     effect = _effect(before, after)
                     setattr(totals, effect, getattr(totals, effect) + 1)
-                    yield effect, run, output, before, after
+                    yield _Found(effect, run, output, before, after)
                 if time.monotonic() > stop:
                     return
 
