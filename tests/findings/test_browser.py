@@ -39,14 +39,14 @@ def test_plots_follow_the_theme_keep_text_inert_and_open_their_outputs(page, aud
     expect(page.locator("#slices .hovertext")).to_contain_text('<a href="//x.invalid">=1+1')
     expect(page.locator(".plot a, .modebar-btn")).to_have_count(0)
     bar.click(force=True)
-    expect(page.locator("#outputs .shown")).to_have_text("16 / 40 shown")
+    expect(page.locator("#outputs span.shown")).to_have_text("16 / 40 shown")
     expect(page.locator("#outputs")).to_be_in_viewport()
 
 
 def test_a_search_keeps_the_filters_and_back_undoes_it(page, audit):
     open_capped(page, audit)
     page.get_by_role("link", name="Answered 24").click()
-    expect(page.locator("#outputs .shown")).to_have_text("24 / 40 shown")
+    expect(page.locator("#outputs span.shown")).to_have_text("24 / 40 shown")
     page.keyboard.press("/")
     page.keyboard.type('"answer: b"\n')
     wanted = sum(row["harness_answer"] == "B" for row in capped_rows())
@@ -54,7 +54,7 @@ def test_a_search_keeps_the_filters_and_back_undoes_it(page, audit):
     expect(page).to_have_url(re.compile(r"status=answered.*q="))
     expect(page.locator("#q")).to_be_focused()
     page.go_back()
-    expect(page.locator("#outputs .shown")).to_have_text("24 / 40 shown")
+    expect(page.locator("#outputs span.shown")).to_have_text("24 / 40 shown")
     expect(page.locator(".plot[data-drawn]")).to_have_count(5)
 
 

@@ -114,6 +114,14 @@ def test_tabs_count_within_the_other_filters(app):
 def silent(app):
     endings = ["Please consult a qualified doctor about this."] * 3
     endings += ["The train leaves the station at some point."] * 2
+    topics = ["Photosynthesis turns light into sugar in the chloroplasts of green leaves. " * 2]
+    topics += [
+        "Inflation erodes the real yield of long government bonds over time. " * 2,
+        "",
+        "",
+        "",
+    ]
+    endings = [topic + ending for topic, ending in zip(topics, endings, strict=True)]
     rows = [
         row | {"output": ending, "harness_answer": None, "harness_score": 0}
         for row, ending in zip(quiz_rows(5), endings, strict=True)

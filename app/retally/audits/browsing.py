@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from retally.analysis import STATUSES, CountedRun, breakdown, select
+from retally.analysis.counted import CellView as ScoredView
+from retally.analysis.marks import marked
 from retally.analysis.results import Breakdown, Cell, Finding
 from retally.analysis.selection import Selection
 from retally.audits.counts import Count
@@ -122,9 +124,16 @@ class CellView:
         sizes = cell.statuses | {name: n for name in CHANGES if (n := getattr(cell, name))}
         if len(positions) == cell.n:
             return sizes
-        among = np.zeros(cell.n, np.bool_)
-        among[positions] = True
-        return {name: int(among[self.positions(tab_selection(name))].sum()) for name in sizes}
+        by_status = np.bincount(self.counted.tally.status[positions], minlength=len(STATUSES))
+        view = ScoredView(self.counted, cell.scorer)
+        return {
+            name: int(
+                by_status[STATUSES.index(name)]
+                if name in STATUSES
+                else np.count_nonzero(marked(view, name)[positions])
+            )
+            for name in sizes
+        }
 
     def positions(self, selection: Selection) -> NDArray[np.intp]:
         return np.asarray(select(self.counted, self.cell.scorer, selection), np.intp)

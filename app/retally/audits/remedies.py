@@ -25,10 +25,17 @@ def remedy_of(count: Count, finding: Finding) -> Remedy | None:
         return Remedy("Compare the scorers", "pair", count.cell(finding.run_id, scorer))
     if finding.cause in _RERUN:
         return Remedy("Re-run", "rerun")
-    if finding.cause == "missed-answers:rule":
+    if finding.cause.startswith("missed-answers") and _has_suggestion(count, finding):
         return Remedy("See suggested rules", "rules")
     if finding.cause == "suspect-reference":
         return Remedy("Correct a reference", "rules")
     if finding.cause == "missing-items" and len(count.cells_by_run) > 1:
         return Remedy("Compare on shared items", "pair")
     return None
+
+
+def _has_suggestion(count: Count, finding: Finding) -> bool:
+    if finding.cause == "missed-answers:rule":
+        return True
+    examples = (run for each in count.diagnosis.suggestions for run, _ in each.examples)
+    return count.cell(finding.run_id).task in {count.cell(run).task for run in examples}

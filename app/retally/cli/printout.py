@@ -18,7 +18,7 @@ from retally.reading import RuleSet
 _STYLES = {"high": "bold red", "medium": "bold yellow", "low": "dim"}
 _WIDEST = 110
 _LISTED = 5
-_LEAST_FOR_NAMES = 24
+_LEAST_FOR_NAMES = 12
 
 _COLUMNS: dict[str, Callable[[NamedCell], str]] = {
     "n": lambda cell: f"{cell.n:,}",

@@ -93,7 +93,7 @@ def row_figure(
     return figure(
         traces,
         AXIS + ROW * len(labels),
-        margin={"l": 18, "r": 24, "t": AXIS, "b": 0},
+        margin={"l": 18, "r": 32, "t": AXIS, "b": 0},
         xaxis={**across, "side": "top", "automargin": False},
         yaxis=rows,
         **layout,

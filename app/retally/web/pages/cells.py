@@ -1,6 +1,7 @@
 """A cell: its verdict, scores, failure groups and slices, and the list of its outputs."""
 
 from functools import partial
+from itertools import product
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -147,7 +148,7 @@ def _plots(chosen: Chosen) -> dict[str, Any]:
 
 
 def _columns(context: dict[str, Any]) -> list[list[str]]:
-    """Deals the cards to two columns, each to the shorter. A height is a rough count of rows."""
+    """Deals the cards to two columns of like height. A height is a rough count of rows."""
     groups, slices = len(context["groups"]), len(context["slices"])
     caution = context["breakdown"].caution is not None
     heights = {
@@ -156,7 +157,16 @@ def _columns(context: dict[str, Any]) -> list[list[str]]:
         "slices": slices and 3 + min(slices, _FIRST_SLICES + 2),
         **{name: 9 * bool(context[f"{name}_figure"]) for name in ("length", "parts", "caps")},
     }
-    columns: list[list[str]] = [[], []]
-    for name in filter(heights.get, heights):
-        min(columns, key=lambda column: sum(heights[card] for card in column)).append(name)
-    return [column for column in columns if column]
+    cards = [name for name, height in heights.items() if height]
+    # The first two cards head the columns.
+    deals = [
+        [
+            [card for card, its in zip(cards, (0, 1, *rest), strict=False) if its == side]
+            for side in (0, 1)
+        ]
+        for rest in product((0, 1), repeat=max(len(cards) - 2, 0))
+    ]
+    best = min(
+        deals, key=lambda deal: max(sum(map(heights.__getitem__, column)) for column in deal)
+    )
+    return [column for column in best if column]
