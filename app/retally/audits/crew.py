@@ -11,9 +11,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from retally.audits import jobs
+from retally.audits.settings import whole_number
 from retally.audits.workspace import Location, Workspace
 
-SIZE = min(os.cpu_count() or 1, 4)
+SIZE = whole_number("RETALLY_WORKER_PROCESSES", min(os.cpu_count() or 1, 4), most=60)
 _IDLE_SECONDS = 30
 _ATTEMPTS = 3
 

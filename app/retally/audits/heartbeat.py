@@ -13,20 +13,15 @@ from typing import Self
 
 from sqlalchemy.exc import SQLAlchemyError
 
+from retally.audits.settings import whole_number
 from retally.audits.workspace import Workspace
-from retally.errors import InputError
 from retally.store import jobs
 
 logger = logging.getLogger(__name__)
 
 
 def takeover_time() -> timedelta:
-    text = os.environ.get("RETALLY_TAKEOVER_SECONDS") or "15"
-    if not text.isdecimal() or not 0 < int(text) <= 86400:
-        raise InputError(
-            f"RETALLY_TAKEOVER_SECONDS is {text!r}. Set it to a number from 1 to 86400."
-        )
-    return timedelta(seconds=int(text))
+    return timedelta(seconds=whole_number("RETALLY_TAKEOVER_SECONDS", 15, most=86400))
 
 
 def beats_on_this_machine(workspace: Workspace) -> bool:

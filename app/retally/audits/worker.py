@@ -26,7 +26,8 @@ from retally.store.jobs import Job
 logger = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.25
-_JOBS_AT_ONCE = 4
+# Asking a model can take hours, so it has a queue of its own, where it holds up no import.
+_AT_ONCE = {"jobs": 4, "asks": 8, "shares": crew.SIZE}
 _GRACE_SECONDS = 2
 _UNFINISHED = ["PENDING", "ENQUEUED", "DELAYED"]
 
@@ -99,8 +100,8 @@ def _job(job_id: int, kind: str) -> None:
 
 
 @contextmanager
-def running(workspace: Workspace) -> Iterator[None]:
-    """Run the workspace's jobs in this process until the block ends. The rest is left to others."""
+def running(workspace: Workspace) -> Iterator[str]:
+    """Run the workspace's jobs in this process until the block ends. Gives the worker's name."""
     global _workspace, _crew
     _workspace, _crew = workspace, crew.Crew(workspace)
     _leaving.clear()
@@ -108,15 +109,18 @@ def running(workspace: Workspace) -> Iterator[None]:
         stack.callback(_crew.close)
         stack.callback(DBOS.destroy)
         DBOS(config=_config(workspace, heartbeat.name))
+        # Work that is taken just as this process leaves cannot start. That is no error: the next
+        # worker finds it.
+        DBOS.logger.addFilter(lambda _: not _leaving.is_set())
         DBOS.launch()
-        for queue, at_once in ("jobs", _JOBS_AT_ONCE), ("shares", crew.SIZE):
+        for queue, at_once in _AT_ONCE.items():
             DBOS.register_queue(
                 queue, worker_concurrency=at_once, polling_interval_sec=_POLL_SECONDS
             )
         watcher = threading.Thread(target=_watch, args=(heartbeat,), daemon=True)
         watcher.start()
         try:
-            yield
+            yield heartbeat.name
         finally:
             _leaving.set()
             workspace.job_added.set()
@@ -199,9 +203,10 @@ def _due() -> Iterator[Job]:
 def _start(job: Job) -> None:
     status = DBOS.get_workflow_status(job.key)
     if status is None:
+        queue = "asks" if job.kind == "ask" else "jobs"
         with SetWorkflowID(job.key):
-            DBOS.enqueue_workflow("jobs", _job, job.id, job.kind)
-        DBOS.wake_queue("jobs")
+            DBOS.enqueue_workflow(queue, _job, job.id, job.kind)
+        DBOS.wake_queue(queue)
     elif status.status not in _UNFINISHED:
         # The workflow is over. If the job is not, an upgrade changed its steps in mid-run.
         fail(_workspace, job.id, "The job was interrupted and could not be resumed. Try it again.")

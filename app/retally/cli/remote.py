@@ -40,7 +40,7 @@ class _WithRole(msgspec.Struct):
     role: Role
 
 
-class _Form:
+class Form:
     """A multipart body that opens one file at a time: a folder may hold a million."""
 
     def __init__(self, paths: Sequence[Path], fields: dict[str, str | None]) -> None:
@@ -121,7 +121,7 @@ class Remote:
             self._call("GET", "/account", dict[str, Any])
         elif self._call("GET", f"/audits/{audit_id}", _WithRole).role == "viewer":
             raise ForbiddenError(f"A viewer cannot add to audit {audit_id}. Ask one of its owners.")
-        form = _Form(paths, {"spec": spec, "name": name})
+        form = Form(paths, {"spec": spec, "name": name})
         with progress_bar() as show:
             chunks = form.chunks(lambda sent: show("Uploading", sent, form.size))
             body = {"content": chunks, "headers": form.headers}
@@ -147,6 +147,8 @@ class Remote:
                 self._call("POST", f"{path}/cancel", JobState)
             raise
         raise_if_unsuccessful(cast(Job, job))
+        if later := job.result.get("next_job"):
+            self.follow(self._get_patiently(f"/audits/{job.audit_id}/jobs/{later}", JobState))
         return job
 
     def summary(self, audit_id: int) -> Summary:

@@ -102,7 +102,9 @@ def of_audit(
 ) -> list[Job]:
     """Newest first."""
     query = select(jobs).where(jobs.c.audit_id == audit_id, jobs.c.kind.in_(kinds))
-    return [Job(*row) for row in connection.execute(query.order_by(jobs.c.id.desc()).limit(limit))]
+    # The jobs that come with an opened export are old, though their ids are new.
+    query = query.order_by(jobs.c.created_at.desc(), jobs.c.id.desc())
+    return [Job(*row) for row in connection.execute(query.limit(limit))]
 
 
 def unfinished(connection: Connection) -> list[Job]:

@@ -50,6 +50,6 @@ def _work(data: Path | None, database: str | None) -> None:
 
     with until_stopped(), open_workspace(data, database) as workspace:
         worker.check_data_folder(workspace)
-        with worker.running(workspace):
-            click.echo(f"Waiting for jobs in {workspace.db.url}")
+        with worker.running(workspace) as name:
+            click.echo(f"Worker {name} is waiting for jobs in {workspace.db.url}")
             stop.wait()
