@@ -169,7 +169,8 @@ def test_labels_go_into_exports_and_the_report(team_on):
     text = team.app.client.get(f"{team.owner.api}/labels/export").content.decode("utf-8-sig")
     assert [row["model"] for row in csv.DictReader(io.StringIO(text))] == ["'=HYPERLINK(1)"] * 3
     report = team.app.client.get(f"{team.owner.audit}/report").text
-    assert "mia, owner labelled 2 of the 2 outputs" in report
+    assert "mia and owner labelled 2 of the 2 outputs" in report
+    assert "1 was labelled only as part of a whole group" in report
 
 
 @one_database
@@ -213,3 +214,16 @@ def test_a_review_travels_with_its_exported_audit(team):
     copy = Reviewer(app.client, app.imported(("audit.zip", exported)))
     assert copy.get("/groups") == owner.get("/groups")
     assert copy.get()["progress"]["outcomes"] == {"harness_fault": 8, "cut_off": 2}
+
+
+@one_database
+def test_a_long_queue_comes_in_pages_and_the_cell_panel_assigns(team_on):
+    team = team_on(jsonl(row for model in range(52) for row in cut_rows(1, f"m{model}")))
+    first, second = (team.owner.page(cells=1, start=start) for start in (0, 50))
+    assert [page.count('class="row-link"') for page in (first, second)] == [50, 2]
+    assert "start=50" in first
+    run = team.owner.get("/runs", start=51)[0]["run_id"]
+    address = f"{team.owner.audit}/review/assignees?run={run}"
+    for assigned in (True, False):
+        team.app.client.post(address, data={"person": "mia"}).raise_for_status()
+        assert ('title="mia"' in team.owner.page(f"/runs/{run}")) == assigned

@@ -71,7 +71,9 @@ class Layout:
 
     def shares(self, indexes: Indexes) -> NDArray[np.float64]:
         """The part of each run that is among `indexes`, which are in order."""
-        return np.diff(np.searchsorted(indexes, self.edges)) / np.diff(self.edges).clip(1)
+        held = np.diff(np.searchsorted(indexes, self.edges))
+        shares: NDArray[np.float64] = held / np.diff(self.edges).clip(1)
+        return shares
 
     def carried(self, indexes: Indexes, source: "Layout") -> Indexes:
         """The same outputs, whose `indexes` are from another count, where this count has them."""

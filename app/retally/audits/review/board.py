@@ -89,6 +89,12 @@ class Opinions:
         mask: Mask = self.outcome == BITS[outcome]
         return mask
 
+    def only_by_group(self) -> Mask:
+        only: Mask = (self.outcome != 0) & (self.settled == 0)
+        for layer in self.given.values():
+            only &= (layer == 0) | (layer >= BY_GROUP)
+        return only
+
     def progress(self) -> Progress:
         totals = {name: how_many(self.having(name)) for name in self.names.values()}
         outcomes = {name: n for name, n in totals.items() if n}

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-from retally import codec
+from retally.audits.listings import Listing
 from retally.audits.review.board import Board
 from retally.audits.review.reads import reads_at
-from retally.audits.spreadsheets import csv_chunks
 
-COLUMNS = (
+_COLUMNS = (
     *("model", "task", "variant", "run", "run_id", "position", "item", "repeat", "status"),
     *("person", "label", "by_group", "outcome", "settled"),
 )
@@ -30,15 +29,5 @@ def _rows(board: Board) -> Iterator[tuple[object, ...]]:
                 yield *where, *what, *opinion, judged.outcome, judged.settled
 
 
-def as_csv(board: Board) -> Iterator[bytes]:
-    return csv_chunks(COLUMNS, _rows(board))
-
-
-def as_json_lines(board: Board) -> Iterator[bytes]:
-    lines = []
-    for row in _rows(board):
-        lines.append(codec.encode(dict(zip(COLUMNS, row, strict=True))) + b"\n")
-        if len(lines) == _BATCH:
-            yield b"".join(lines)
-            lines.clear()
-    yield b"".join(lines)
+def labels_listing(board: Board) -> Listing:
+    return Listing(_COLUMNS, _rows(board))

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from retally.audits.access import Access
 from retally.audits.counts import Count
-from retally.audits.review.board import Progress, board_of
+from retally.audits.review.board import Progress, board_of, how_many
 from retally.audits.review.checks import SpotCheck, spot_checks
 from retally.audits.review.findings import Known, known_findings
 from retally.audits.review.opinions import SecondOpinions, second_opinions
@@ -20,6 +20,8 @@ class Summary(Struct):
     progress: Progress
     beyond_queue: int
     """Labelled outputs that are in no group of this count."""
+    only_by_group: int
+    """Labelled outputs that have group labels alone."""
     people: list[str]
     groups: list[GroupRow]
     """Those with labels and the largest stake."""
@@ -41,6 +43,7 @@ def summarise(access: Access, count: Count) -> Summary | None:
     return Summary(
         progress,
         len(labelled) - progress.labelled,
+        how_many(queue.opinions.only_by_group()),
         sorted(name for name, theirs in board.at(labelled).labelled_by.items() if theirs.any()),
         queue.group_rows(list(islice(begun, _GROUPS))),
         second_opinions(board),

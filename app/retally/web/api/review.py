@@ -3,11 +3,10 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Query, Response
-from fastapi.responses import StreamingResponse
 from msgspec import Struct
 
-from retally.audits import spreadsheets
 from retally.audits.counts import find_count
+from retally.audits.listings import Format
 from retally.audits.review import (
     activity,
     acts,
@@ -28,9 +27,10 @@ from retally.audits.terms import Guard
 from retally.reading import Span
 from retally.store.review import Act, Kind, Place
 from retally.web.access import Member, Owner, Viewer
+from retally.web.lists import DOWNLOAD, download
 from retally.web.openapi import returns, takes
 from retally.web.receiving import json_body
-from retally.web.rendering import as_json, attachment
+from retally.web.rendering import as_json
 from retally.web.reviewing import Chosen, NamedSubject, Number, open_board
 from retally.web.values import CountNumber, Offset, PathId
 
@@ -98,29 +98,24 @@ def review_progress(access: Viewer, count: CountNumber = None) -> Response:
     return as_json(Overview(board.count.number, board.independent, progress, queue.people()))
 
 
+def _shown(view: View = "all", start: Offset = 0, limit: Limit = 100) -> tuple[str, slice]:
+    return view, slice(start, start + limit)
+
+
+Shown = Annotated[tuple[str, slice], Depends(_shown)]
+
+
 @router.get("/groups", responses=returns(list[GroupRow]))
-def review_groups(
-    access: Viewer,
-    count: CountNumber = None,
-    view: View = "all",
-    start: Offset = 0,
-    limit: Limit = 100,
-) -> Response:
+def review_groups(access: Viewer, shown: Shown, count: CountNumber = None) -> Response:
     """The queue, largest stake first."""
-    queue = Queue(open_board(access, count))
-    return as_json(queue.group_rows(queue.groups(view)[start : start + limit]))
+    queue, (view, part) = Queue(open_board(access, count)), shown
+    return as_json(queue.group_rows(queue.groups(view)[part]))
 
 
 @router.get("/runs", responses=returns(list[RunRow]))
-def review_runs(
-    access: Viewer,
-    count: CountNumber = None,
-    view: View = "all",
-    start: Offset = 0,
-    limit: Limit = 100,
-) -> Response:
-    queue = Queue(open_board(access, count))
-    return as_json([queue.run_row(run) for run in queue.runs(view)[start : start + limit]])
+def review_runs(access: Viewer, shown: Shown, count: CountNumber = None) -> Response:
+    queue, (view, part) = Queue(open_board(access, count)), shown
+    return as_json([queue.run_row(run_id) for run_id in queue.runs(view)[part]])
 
 
 @router.get("/outputs", responses=returns(OutputsPage))
@@ -145,13 +140,10 @@ def label_outputs(
     return as_json(labelling.label(access, wish), 201)
 
 
-@router.get("/labels/export")
-def export_labels(access: Viewer, format: Literal["csv", "jsonl"] = "csv") -> Response:
+@router.get("/labels/export", responses=DOWNLOAD)
+def export_labels(access: Viewer, format: Format = "csv") -> Response:
     """One row for each output and person."""
-    board, headers = open_board(access), attachment(f"labels.{format}")
-    if format == "csv":
-        return StreamingResponse(exports.as_csv(board), 200, headers, spreadsheets.MEDIA_TYPE)
-    return StreamingResponse(exports.as_json_lines(board), 200, headers, "application/jsonl")
+    return download(exports.labels_listing(open_board(access)), "labels", format)
 
 
 @router.post("/settlements", status_code=201, responses=_ACT, openapi_extra=takes(Labelling))
