@@ -3,7 +3,7 @@ from html import unescape
 
 import pytest
 
-from tests.rules.acts import amend, page_text, turn_off
+from tests.rules.acts import amend, change, page_text, turn_off
 from tests.support.studies import jsonl, quiz_rows
 
 PATTERN = "[[rule]]\ntype = \"answer-pattern\"\npattern = '<<(\\w)>>'\n"
@@ -36,6 +36,13 @@ def test_gains_and_regressions_are_counted_by_cell_flow_and_repair(app, audit):
     pages = [app.get(f"/audits/{audit}/compare/outputs", offset=n) for n in (0, 50)]
     places = {(o["run_id"], o["position"]) for page in pages for o in page["outputs"]}
     assert len(places) == pages[0]["matching"] == 68
+
+
+@pytest.mark.parametrize("database", [None])
+def test_a_repair_gets_no_credit_for_a_corrected_reference(app, audit):
+    change(app, audit, "quiz", references={"q1": "A"})
+    repairs = app.get(f"/audits/{audit}/compare")["repairs"]
+    assert [(repair["name"], repair["moves"]["rose"]) for repair in repairs] == [("none", 1)]
 
 
 @pytest.mark.parametrize("database", [None])

@@ -68,7 +68,7 @@ class Flow(Struct):
 
 
 class Repair(Struct):
-    """The outputs that moved and whose answer needed one rule. Most need several."""
+    """The outputs that moved and whose answer needs one rule on one side only. Many need several."""
 
     name: str
     moves: Moves = field(default_factory=Moves)
@@ -117,10 +117,12 @@ class _Pair:
             read = np.where(change == signs.SAME, answered, change != signs.RECOVERED)
             self.before = np.where(change == 0, _NOT_RECORDED, np.where(read, _READ, _UNREAD))
             recovered, lost = change == signs.RECOVERED, change == signs.LOST
+            self._read_alike = change == signs.SAME
             scores = new.reported(cell.scorer) / (cell.maximum or 1.0)
         else:
             self.before, scores, was = old.status, old.score, old.in_status("answered")
             recovered, lost = answered & ~was, was & ~answered
+            self._read_alike = np.zeros_like(was)
         self.gaps: Array = np.nan_to_num(new.score - scores)
         self.masks: dict[Move, Mask] = {
             "recovered": recovered,
@@ -137,12 +139,13 @@ class _Pair:
 
     @cached_property
     def repairs(self) -> dict[str, Mask]:
-        """The moved outputs by each rule that their answer needs on either side."""
+        """The moved outputs by each rule that their answer needs on one side and not the other."""
         found: dict[str, Mask] = {}
         for tally in (side for side in (self._old, self._new) if side is not None):
-            among = self.moved & tally.in_status("answered")
+            among = self.moved & tally.in_status("answered") & ~self._read_alike
             for name in tally.repairs.counts(among):
-                found[name] = found.get(name, False) | (among & tally.repairs.having(name))
+                found[name] = found.get(name, False) ^ (among & tally.repairs.having(name))
+        found = {name: mask for name, mask in found.items() if mask.any()}
         plain = self.moved & ~np.any(list(found.values()), axis=0)
         return found | {NO_REPAIR: plain} if plain.any() else found
 
