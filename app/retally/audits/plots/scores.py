@@ -7,7 +7,7 @@ from retally.analysis import Cell, Difference, ScoreMark, score_marks
 from retally.audits.figures import score, span
 from retally.audits.plots.frame import Figure, Link, Trace, axis, colour, inert, row_figure
 
-_LOOKS = {
+LOOKS = {
     "reported": ("muted", "square"),
     "recounted": ("accent", "circle"),
     "answered only": ("muted", "circle-open"),
@@ -33,7 +33,7 @@ def marks_of(cell: Cell) -> list[ScoreMark]:
 def score_figure(cell: Cell, link: Link, *, labelled: bool = True) -> Figure:
     """The cell's four scores, less those that are unknown."""
     estimates = [
-        Estimate(mark.label, mark.value, mark.interval, link(mark.selection), *_LOOKS[mark.label])
+        Estimate(mark.label, mark.value, mark.interval, link(mark.selection), *LOOKS[mark.label])
         for mark in marks_of(cell)
     ]
     return estimates_figure(estimates, cell.maximum, labelled=labelled)
@@ -47,7 +47,7 @@ def estimates_figure(
     low, high = min([0, *ends]), max([maximum or 0, *ends]) or 1
     room = (high - low) * 0.015
     return row_figure(
-        [trace for row, each in enumerate(estimates) for trace in _traces(row, each)],
+        [trace for row, each in enumerate(estimates) for trace in traces_of(row, each)],
         [each.label for each in estimates],
         axis(range=[low - room, high + room]),
         labelled=labelled,
@@ -59,18 +59,18 @@ def gaps_figure(gaps: Sequence[Difference], link: Callable[[Difference], str]) -
     ends = [end for gap in gaps for end in (gap.difference or 0, *(gap.interval or ()))]
     reach = max(map(abs, ends)) * 1.15 or 1
     estimates = [
-        Estimate(gap.basis, gap.difference, gap.interval, link(gap), *_LOOKS[gap.basis])
+        Estimate(gap.basis, gap.difference, gap.interval, link(gap), *LOOKS[gap.basis])
         for gap in gaps
     ]
     return row_figure(
-        [trace for row, each in enumerate(estimates) for trace in _traces(row, each)],
+        [trace for row, each in enumerate(estimates) for trace in traces_of(row, each)],
         [each.label for each in estimates],
         axis(range=[-reach, reach], zeroline=True, zerolinecolor=colour("muted"), nticks=7),
         labelled=False,
     )
 
 
-def _traces(row: int, estimate: Estimate) -> list[Trace]:
+def traces_of(row: int, estimate: Estimate) -> list[Trace]:
     label, value, interval, href, token, symbol = estimate
     is_flat = value is None and interval is not None and interval[0] == interval[1]
     ink = colour("muted" if is_flat else token)
