@@ -49,6 +49,18 @@ class SemanticMetric(_Metric, tag="semantic-match"):
 
 Metric = ChoiceMetric | NumberMetric | MathMetric | TextMetric | JsonMetric | SemanticMetric
 
+_DEFAULT_METRICS: dict[Kind, Metric] = {
+    "choice": ChoiceMetric(),
+    "number": NumberMetric(),
+    "math": MathMetric(),
+    "text": TextMetric(),
+    "json": JsonMetric(),
+}
+
+
+def default_metric(kind: Kind) -> Metric | None:
+    return _DEFAULT_METRICS.get(kind)
+
 
 class Contract(Struct, kw_only=True, frozen=True, omit_defaults=True):
     kind: Kind

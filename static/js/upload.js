@@ -35,7 +35,11 @@
     request.onerror = () => show("idle", "The upload was cut off, and nothing was stored. Check the connection and the upload's size.");
     request.onload = ({ target: { status, response } }) => {
       show("idle", status < 400 ? "" : (response?.error ?? `The server answered ${status}.`));
-      if (status < 400) location.assign(`/audits/${response.audit_id ?? response.id}`);
+      if (status >= 400) return;
+      // A page that listens for the files keeps them. Any other follows their import.
+      if (!zone.dispatchEvent(new CustomEvent("uploaded", { detail: response, cancelable: true }))) return;
+      const job = response.job ?? response;
+      location.assign(`/audits/${job.audit_id}/jobs/${job.id}`);
     };
     request.send(form);
   }

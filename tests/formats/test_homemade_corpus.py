@@ -59,8 +59,9 @@ def test_study_is_one_run_a_cell_and_can_be_set_up_by_picking(corpus):
 
     proposal = propose(study, None, Limits())
     references = proposal.reference_files[0]
-    entries = references.lists[0]
-    metric = SemanticMetric(entries.path, tuple(entries.text[:2]), entries.category[0])
+    joined = Spec(tasks=[TaskSpec(reference=references.pattern)])
+    entries = propose(study, joined, Limits()).tasks[0].lists[0]
+    metric = SemanticMetric(entries.path, tuple(entries.prose), entries.category[0])
     proposal.spec.tasks = [
         TaskSpec(
             name="risk-register",

@@ -1,5 +1,4 @@
-import msgspec
-
+from retally import codec
 from retally.formats import Proposal, Spec, propose
 from retally.formats.spec import TaskSpec
 from retally.limits import Limits
@@ -8,7 +7,7 @@ from tests.formats.uploads import jsonl, read, stored
 
 def proposal_of(folder, files, spec=None):
     proposal = propose(stored(folder, files), spec and Spec.from_toml(spec), Limits())
-    return msgspec.json.decode(msgspec.json.encode(proposal), type=Proposal)
+    return codec.decode(codec.encode(proposal), Proposal)
 
 
 def test_doubt_comes_with_real_rows_and_the_columns_to_pick_from(tmp_path):
@@ -22,7 +21,7 @@ def test_rows_show_no_keys_and_survive_lone_surrogates(tmp_path):
     row = {"output": "\ud800", "config": {"api_key": "sk-secret", "max_tokens": 5}}
     proposal = proposal_of(tmp_path, {"r.jsonl": jsonl([row])})
     assert "config.max_tokens" in proposal.groups[0].columns
-    assert b"sk-secret" not in msgspec.json.encode(proposal)
+    assert b"sk-secret" not in codec.encode(proposal)
 
 
 def test_offered_table_of_references_can_be_picked_as_it_is(tmp_path):
@@ -33,7 +32,7 @@ def test_offered_table_of_references_can_be_picked_as_it_is(tmp_path):
     }
     proposal = proposal_of(tmp_path, files)
     (offer,) = proposal.reference_tables
-    assert (offer.matched, offer.items, proposal.tasks[0].has_references) == (2, 2, False)
+    assert (offer.matched, offer.items, proposal.tasks[0].referenced) == (2, 2, 0)
     proposal.spec.tasks = [TaskSpec(references=offer.table)]
     assert [o.reference for o in read(tmp_path, files, proposal.spec)[0].outputs] == ["4", "6"]
 

@@ -1,9 +1,9 @@
 """Short ways to assess outputs through the real reader."""
 
-from retally.contracts import Contract, read_output
+from retally.contracts import Contract, default_metric, read_output
 from retally.outputs import UNNAMED, Output, Run
 from retally.reading import STANDARD
-from retally.scoring import Embedder, MemoryCache, assess, default_metric
+from retally.scoring import Embedder, MemoryCache, assess
 
 RUN = Run(name="run", format="test")
 

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from retally.contracts import ChoiceMetric, JsonMetric, NumberMetric, SemanticMetric
+from retally.contracts import ChoiceMetric, JsonMetric, NumberMetric, SemanticMetric, default_metric
 from retally.outputs import Verdict
-from retally.scoring import default_metric, describe_metric, show_reference
+from retally.scoring import describe_metric, show_reference
 from tests.scoring.batches import assess_all, contract, output, score
 
 METALS = {"A": "copper", "B": "zinc", "C": "tin", "D": "lead"}

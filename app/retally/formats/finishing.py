@@ -10,7 +10,7 @@ from retally.errors import InputError
 from retally.formats.inference import infer_contract
 from retally.formats.parts import Draft, Part
 from retally.formats.pictures import Album
-from retally.formats.tasks import Task, Tasks
+from retally.formats.tasks import Task, Tasks, contract_under
 from retally.limits import Limits
 from retally.outputs import Output, Scorer, to_bytes
 
@@ -117,4 +117,6 @@ class Finisher:
         if contract is None or (task and task.lookup and contract.metric is None):
             inferred = infer_contract(run, watch.sample)
             contract = structs.replace(inferred, schema=contract.schema) if contract else inferred
-        draft.contract = task.contract(contract, referenced=watch.referenced) if task else contract
+        if task:
+            contract = contract_under(task.spec, task.schema, contract, referenced=watch.referenced)
+        draft.contract = contract

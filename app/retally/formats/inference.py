@@ -4,15 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from retally.contracts import (
-    ChoiceMetric,
-    Contract,
-    JsonMetric,
-    MathMetric,
-    Metric,
-    NumberMetric,
-    TextMetric,
-)
+from retally.contracts import ChoiceMetric, Contract, Metric, default_metric
 from retally.outputs import Output, Run
 from retally.reading import Kind, canonical_number
 
@@ -55,8 +47,8 @@ def infer_contract(run: Run, sample: Sequence[Output]) -> Contract:
     )
 
 
-def _scored(kind: Kind, metric: Metric, **terms: Any) -> Contract:
-    return Contract(kind=kind, inferred=True, metric=metric, **terms)
+def _scored(kind: Kind, metric: Metric | None = None, **terms: Any) -> Contract:
+    return Contract(kind=kind, inferred=True, metric=metric or default_metric(kind), **terms)
 
 
 def _share(values: Sequence[Any], test: Callable[[Any], object]) -> float:
@@ -102,13 +94,13 @@ def _counts_from_one(outputs: Iterable[Output]) -> bool:
 def _object_contract(outputs: Sequence[Output]) -> Contract:
     """An object is an answer only if outputs use its keys. Else it is a rubric or metadata."""
     if _share(outputs, lambda one: all(f'"{key}"' in one.text for key in one.reference)) >= 0.25:
-        return _scored("json", JsonMetric())
+        return _scored("json")
     return unscored("The references are objects that the outputs do not resemble.")
 
 
 def _value_contract(run: Run, references: Sequence[str]) -> Contract:
     if labels := _word_labels(references):
-        return _scored("choice", ChoiceMetric(), choices=dict.fromkeys(labels, ""))
+        return _scored("choice", choices=dict.fromkeys(labels, ""))
     if _share(references, lambda text: len(text.split()) > _LONGEST_PHRASE * 2) > 0.1:
         return unscored("The references are prose, which takes a judge or an overlap score.")
     numbers = _share(references, canonical_number)
@@ -116,12 +108,12 @@ def _value_contract(run: Run, references: Sequence[str]) -> Contract:
     # A sample of a mathematics set can be all numbers while later references are formulas.
     named_math = "math" in re.split(r"[^a-z]+", run.task.lower())
     if numbers >= 0.98 and not formulas and not named_math:
-        return _scored("number", NumberMetric())
+        return _scored("number")
     if numbers + formulas >= 0.7 or (named_math and numbers + formulas > 0):
-        return _scored("math", MathMetric())
+        return _scored("math")
     if _share(references, lambda text: len(text.split()) > _LONGEST_PHRASE) > 0.1:
         return unscored("The references are prose, which takes a judge or an overlap score.")
-    return _scored("text", TextMetric())
+    return _scored("text")
 
 
 def _word_labels(references: Sequence[str]) -> list[str]:

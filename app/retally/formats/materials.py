@@ -13,7 +13,7 @@ from retally.errors import InputError
 from retally.formats import documents
 from retally.formats.archives import Files, Member
 from retally.formats.homemade import cells
-from retally.formats.homemade.columns import Columns, dig, leaves
+from retally.formats.homemade.columns import Columns, leaves
 from retally.formats.records import first_rows, is_json
 from retally.formats.references import is_answer_key, reference_mapping, reference_tables
 from retally.formats.spec import ReferenceTable
@@ -32,6 +32,8 @@ class ListField(Struct):
     path: str
     text: list[str]
     """The longest first."""
+    prose: list[str]
+    """Those of `text` that hold sentences."""
     category: list[str]
     """The likeliest first."""
 
@@ -48,7 +50,6 @@ class ReferenceFiles(Struct):
     """How many of the items seen have such a file."""
     items: int
     fields: list[str]
-    lists: list[ListField]
 
 
 class ReferenceRows(Struct):
@@ -57,7 +58,6 @@ class ReferenceRows(Struct):
     matched: int
     items: int
     columns: list[str]
-    lists: list[ListField]
 
 
 def schema_files(files: Files) -> list[SchemaFile]:
@@ -87,7 +87,7 @@ def reference_files(files: Files, items: set[str]) -> list[ReferenceFiles]:
                     if is_json(member) and member.size < 1 << 20:
                         values.append(documents.load(member))
             fields = list(Columns([value for value in values if isinstance(value, dict)]))
-            found.append(ReferenceFiles(pattern, len(some), len(items), fields, _lists(values)))
+            found.append(ReferenceFiles(pattern, len(some), len(items), fields))
     return found
 
 
@@ -99,13 +99,15 @@ def _patterns(path: str, items: set[str]) -> Iterator[str]:
                 yield f"{path[: start + 1]}{{item}}{path[end:]}"
 
 
-def reference_rows(files: Files, items: set[str]) -> list[ReferenceRows]:
-    """Tables with a column that names the items."""
+def reference_rows(files: Files, items: set[str], named: set[str]) -> list[ReferenceRows]:
+    """Tables with a column that names the items, and those among the `named` files."""
     found = []
     for member in files:
         with suppress(InputError):
             for table in reference_tables(member, ReferenceTable(file=member.path)):
-                if (option := _table_option(table, items)) and option.matched:
+                if (option := _table_option(table, items)) and (
+                    option.matched or member.path in named
+                ):
                     found.append(option)
     return sorted(found, key=lambda option: (not option.table.reference, -option.matched))[:_MOST]
 
@@ -117,8 +119,7 @@ def _table_option(table: Table, items: set[str]) -> ReferenceRows | None:
     if table.single:
         if not sample or not is_answer_key(sample[0]):
             return None
-        lists = _lists(list(sample[0].values())[:_MOST])
-        return ReferenceRows(given, len(items & sample[0].keys()), len(items), [], lists)
+        return ReferenceRows(given, len(items & sample[0].keys()), len(items), [])
     columns = Columns(sample, table.columns)
     fields = reference_mapping(columns, given, table.path).fields
     keys = [name for name in columns.top if columns.distinct(name) * 2 > len(sample)]
@@ -131,11 +132,10 @@ def _table_option(table: Table, items: set[str]) -> ReferenceRows | None:
         return None
     given.item = item = max(keys, key=lambda name: (len(shared[name]), name == fields.get("item")))
     given.reference, given.choices = fields.get("reference"), fields.get("choices")
-    values = [cells.structure(dig(row, given.reference or "")) for row in sample]
-    return ReferenceRows(given, len(shared[item]), len(items), list(columns), _lists(values))
+    return ReferenceRows(given, len(shared[item]), len(items), list(columns))
 
 
-def _lists(references: list[Any]) -> list[ListField]:
+def lists_in(references: list[Any]) -> list[ListField]:
     entries: dict[str, list[dict[str, Any]]] = {}
     for reference in references:
         for path, value in leaves(reference) if isinstance(reference, dict) else ():
@@ -149,5 +149,6 @@ def _lists(references: list[Any]) -> list[ListField]:
         texts = [n for n in columns.top if any(isinstance(v, str) for v in columns.values[n])]
         kinds = [n for n in texts if columns.distinct(n) * 2 <= len(columns.values[n])]
         kinds.sort(key=lambda name: not re.search(r"(?i)categ|type|kind|class|label", name))
-        found.append(ListField(path, sorted(texts, key=columns.length, reverse=True), kinds))
+        texts.sort(key=columns.length, reverse=True)
+        found.append(ListField(path, texts, list(filter(columns.is_prose, texts)), kinds))
     return found

@@ -1,19 +1,18 @@
 """What the set-up screen shows: a spec to start from, and what else could be picked."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from itertools import islice
 from typing import Any
 
 from msgspec import Struct
 
 from retally.errors import InputError
-from retally.formats.archives import PassedOver, Source, unpack
+from retally.formats.archives import Files, PassedOver, Source, Unpacked, unpack
+from retally.formats.glimpses import TaskSeen, glimpse
 from retally.formats.homemade.columns import ABSENT, dig, is_missing, plain
-from retally.formats.homemade.groups import Group
+from retally.formats.homemade.groups import Group, sort_tables
 from retally.formats.homemade.starter import source_of
 from retally.formats.homemade.vocabulary import SECRET
-from retally.formats.inference import infer_contract
 from retally.formats.inventory import Inventory
 from retally.formats.materials import (
     ReferenceFiles,
@@ -23,20 +22,17 @@ from retally.formats.materials import (
     reference_rows,
     schema_files,
 )
-from retally.formats.parts import Draft, Part
+from retally.formats.parts import Part
 from retally.formats.records import as_text
 from retally.formats.spec import SourceSpec, Spec, UnclearMappingError
 from retally.formats.surveying import check_mappings
 from retally.limits import Limits
-from retally.outputs import Output
-from retally.reading import Kind
 
 _SHOWN_ROWS = 5
 _SHOWN_COLUMNS = 150
 _SHOWN_CHARACTERS = 300
 _SHOWN_PATHS = 200
-_PEEKED_PARTS = 30
-_PEEKED_OUTPUTS = 1000
+_SHOWN_GROUPS = 30
 
 
 class FileGroup(Struct):
@@ -46,6 +42,8 @@ class FileGroup(Struct):
     """The files' glob and the proposed mapping."""
     included: bool
     """Whether `source` is in the proposed spec."""
+    wanted: bool
+    """Whether a spec names these files, even if no column is their output yet."""
     count: int
     paths: list[str]
     """The first few."""
@@ -53,7 +51,8 @@ class FileGroup(Struct):
     """Nested ones by their dotted paths."""
     rows: list[list[str | None]]
     """Real rows, in the order of `columns`, with long cells cut short."""
-    slices: list[str]
+    roles: dict[str, str]
+    """The field that each mapped column holds, or `slice`."""
     doubts: list[str]
     options: dict[str, list[str]]
     """For each field in doubt, the columns that it could be."""
@@ -67,16 +66,6 @@ class Recognised(Struct):
     paths: list[str]
 
 
-class TaskSeen(Struct):
-    """A task as the first outputs show it under the proposed spec."""
-
-    name: str
-    kind: Kind
-    models: list[str]
-    variants: list[str]
-    has_references: bool
-
-
 class Proposal(Struct):
     spec: Spec
     """The spec in force, with a source for each group of results that it does not name."""
@@ -85,6 +74,8 @@ class Proposal(Struct):
     groups: list[FileGroup]
     recognised: list[Recognised]
     tasks: list[TaskSeen]
+    whole: bool
+    """Whether `tasks` covers every output, and not just the first of some files."""
     schemas: list[SchemaFile]
     reference_files: list[ReferenceFiles]
     reference_tables: list[ReferenceRows]
@@ -95,43 +86,61 @@ class Proposal(Struct):
 def propose(sources: Sequence[Source], spec: Spec | None, limits: Limits) -> Proposal:
     """Look at an upload without importing it. A doubt or a faulty spec is reported, not raised."""
     with unpack(sources, limits) as unpacked:
-        problem = None
-        try:
-            inventory = Inventory(unpacked, sources, spec)
-            with suppress(UnclearMappingError):
-                check_mappings(inventory, inventory.readable())
-        except InputError as error:
-            problem = str(error)
-            inventory = Inventory(unpacked, sources, Spec())
+        inventory, problem = _take_stock(unpacked, sources, spec)
         readable = inventory.readable()
-        shown = sorted(inventory.groups, key=lambda group: group not in readable)[:_SHOWN_PATHS]
         parts: list[Part] = []
-        runs: dict[Draft, list[Output]] = {}
         try:
             parts = inventory.parts(readable)
-            for draft, output in _peek(parts):
-                runs.setdefault(draft, []).append(output)
         except InputError as error:
             problem = problem or str(error)
-        items = {output.item for outputs in runs.values() for output in outputs}
+        seen = glimpse(parts, inventory, limits)
         read = [path for part in parts for path in part.files]
         spare = inventory.files.without(read)
+        groups = [*inventory.groups, *_unnamed_groups(inventory, spare)]
+        groups.sort(key=lambda group: (group not in readable, not group.source.files))
         return Proposal(
             spec=inventory.starter(readable),
-            problem=problem,
-            groups=[_describe(group, group in readable, inventory) for group in shown],
+            problem=problem or seen.problem,
+            groups=[_describe(g, g in readable, inventory) for g in groups[:_SHOWN_GROUPS]],
             recognised=_recognised(inventory.harness_parts),
-            tasks=_tasks(runs, inventory),
+            tasks=seen.tasks,
+            whole=seen.whole,
             schemas=schema_files(spare),
-            reference_files=reference_files(spare, items),
-            reference_tables=reference_rows(spare, items),
+            reference_files=reference_files(spare, seen.items),
+            reference_tables=reference_rows(spare, seen.items, inventory.tasks.files),
             passed_over=inventory.unread(read)[:_SHOWN_PATHS],
         )
 
 
-def _peek(parts: list[Part]) -> Iterator[tuple[Draft, Output]]:
-    for part in parts[:: len(parts) // _PEEKED_PARTS + 1]:
-        yield from islice(part.read(), _PEEKED_OUTPUTS)
+def _take_stock(
+    unpacked: Unpacked, sources: Sequence[Source], spec: Spec | None
+) -> tuple[Inventory, str | None]:
+    """Under as much of the spec as can be used, with the reason why the rest cannot."""
+    problem = None
+    for usable in (spec, Spec(sources=spec.sources)) if spec and spec.tasks else (spec,):
+        inventory = None
+        try:
+            inventory = Inventory(unpacked, sources, usable)
+            with suppress(UnclearMappingError):
+                check_mappings(inventory, inventory.readable())
+            return inventory, problem
+        except InputError as error:
+            problem = problem or str(error)
+        # Files that lack only a column of outputs are shown as the spec has them, to pick one.
+        if inventory and inventory.groups and not any(group.fault for group in inventory.groups):
+            return inventory, problem
+    return Inventory(unpacked, sources, Spec()), problem
+
+
+def _unnamed_groups(inventory: Inventory, spare: Files) -> list[Group]:
+    """Tables that a spec's sources leave out, so that they can be taken in again."""
+    if not (inventory.spec and inventory.spec.sources):
+        return []
+    known = [table.member.path for group in inventory.groups for table in group.tables]
+    try:
+        return sort_tables(spare.without([*known, *inventory.tasks.files]), SourceSpec()).groups
+    except InputError:
+        return []
 
 
 def _describe(group: Group, included: bool, inventory: Inventory) -> FileGroup:
@@ -144,14 +153,18 @@ def _describe(group: Group, included: bool, inventory: Inventory) -> FileGroup:
     shown = {*sorted(names, key=lambda name: name.count("."))[:_SHOWN_COLUMNS], *used}
     columns = [name for name in names if name in shown]
     paths = list(dict.fromkeys(table.member.path for table in group.tables))
+    is_shared = (
+        bool(group.source.files) and sum(g.source is group.source for g in inventory.groups) > 1
+    )
     return FileGroup(
-        source=source_of(group, inventory.locator),
+        source=group.source if is_shared else source_of(group, inventory.locator),
         included=included,
+        wanted=bool(group.source.files) and not included and not is_shared,
         count=len(paths),
         paths=paths[:_SHOWN_ROWS],
         columns=columns,
         rows=[[_cell(n, dig(row, n)) for n in columns] for row in group.sample[:_SHOWN_ROWS]],
-        slices=group.mapping.slices,
+        roles=group.mapping.roles(),
         doubts=group.mapping.doubts,
         options=group.mapping.options,
     )
@@ -178,23 +191,3 @@ def _recognised(parts: list[Part]) -> list[Recognised]:
     for part in parts:
         paths.setdefault(part.format, []).extend(part.files)
     return [Recognised(name, len(some), some[:_SHOWN_ROWS]) for name, some in paths.items()]
-
-
-def _tasks(runs: dict[Draft, list[Output]], inventory: Inventory) -> list[TaskSeen]:
-    by_name: dict[str, list[Draft]] = {}
-    for draft in runs:
-        by_name.setdefault(inventory.tasks.name_for(draft.run.task), []).append(draft)
-    seen = []
-    for name, drafts in by_name.items():
-        first, stated = drafts[0], inventory.tasks.of(name)
-        contract = first.contract or infer_contract(first.run, runs[first])
-        seen.append(
-            TaskSeen(
-                name=name,
-                kind=(stated and stated.kind) or contract.kind,
-                models=sorted({draft.run.model for draft in drafts}),
-                variants=sorted({draft.run.variant for draft in drafts}),
-                has_references=any(o.reference is not None for d in drafts for o in runs[d]),
-            )
-        )
-    return seen

@@ -123,6 +123,12 @@ class TaskSpec(_Table):
         tag = self.metric and self.metric.__struct_config__.tag
         return "json" if tag == "semantic-match" else tag
 
+    @property
+    def implied_kind(self) -> Kind | None:
+        """As stated, or as the other settings imply."""
+        implied: Kind | None = "json" if self.schema else "choice" if self.choices else None
+        return self.kind or self.metric_kind or implied
+
 
 class Spec(_Table):
     sources: list[SourceSpec] = field(default_factory=list, name="source")
@@ -138,6 +144,11 @@ class Spec(_Table):
                     f"the path {path!r} leaves the archive. Write it from the archive's root, "
                     "and put the file in the archive"
                 )
+
+    def task_for(self, name: str) -> TaskSpec | None:
+        """By its very name, else by a pattern, else the task without a name."""
+        fitting = [task for task in self.tasks if match(task.name or "**", name) is not None]
+        return min(fitting, key=lambda task: (task.name != name, not task.name), default=None)
 
     def paths(self) -> list[str]:
         paths = [pattern for source in self.sources for pattern in source.patterns]

@@ -7,15 +7,7 @@ from typing import Any
 
 from msgspec import structs
 
-from retally.contracts import (
-    ChoiceMetric,
-    Contract,
-    JsonMetric,
-    MathMetric,
-    Metric,
-    NumberMetric,
-    TextMetric,
-)
+from retally.contracts import Contract, default_metric
 from retally.errors import InputError
 from retally.formats import documents
 from retally.formats.homemade import cells
@@ -23,15 +15,33 @@ from retally.formats.patterns import Locator, match
 from retally.formats.references import Lookup, lookup_of, not_found, required
 from retally.formats.spec import Spec, TaskSpec, nearest
 from retally.outputs import UNNAMED, Output
-from retally.reading import Kind, check_schema
+from retally.reading import check_schema
 
-_METRICS: dict[Kind, Metric] = {
-    "choice": ChoiceMetric(),
-    "number": NumberMetric(),
-    "math": MathMetric(),
-    "text": TextMetric(),
-    "json": JsonMetric(),
-}
+
+def parse_values(spec: TaskSpec, output: Output) -> None:
+    """Where answers are objects or lists, a table holds them as text."""
+    if spec.implied_kind == "json" or spec.multiple:
+        output.reference = cells.structure(output.reference)
+        for verdict in output.verdicts.values():
+            verdict.answer = cells.structure(verdict.answer)
+
+
+def contract_under(
+    spec: TaskSpec, schema: dict[str, Any] | None, base: Contract, *, referenced: bool
+) -> Contract:
+    """The log's or the inferred contract, under what the spec states."""
+    if kind := spec.implied_kind:
+        kept = base if base.kind == kind else Contract(kind=kind)
+        metric = spec.metric or kept.metric or default_metric(kind)
+        because = None
+        if metric is None:
+            because = "The spec gives the kind `free`, which has no answer to score."
+        elif not referenced:
+            metric, because = None, "The files hold no references."
+        base = structs.replace(kept, inferred=False, metric=metric, unscored_because=because)
+    choices = dict.fromkeys(spec.choices, "") if isinstance(spec.choices, list) else spec.choices
+    stated = {"choices": choices, "multiple": spec.multiple, "schema": schema}
+    return structs.replace(base, **{k: v for k, v in stated.items() if v is not None})
 
 
 @dataclass(eq=False)
@@ -44,13 +54,6 @@ class Task:
     def lookup(self) -> Lookup | None:
         return lookup_of(self.spec, self.locator)
 
-    @cached_property
-    def kind(self) -> Kind | None:
-        """As stated, or as the other settings imply."""
-        spec = self.spec
-        implied: Kind | None = "json" if spec.schema else "choice" if spec.choices else None
-        return spec.kind or spec.metric_kind or implied
-
     def join(self, task: str, output: Output) -> bool:
         """Give an output what the spec knows of its item. False if its reference is missing."""
         known = self.lookup(task, output.item) if self.lookup else {}
@@ -60,35 +63,15 @@ class Task:
             output.prompt = output.prompt or known.get("prompt", ())
             output.images = output.images or known.get("images", ())
             output.slices = known.get("slices", {}) | output.slices
-        if self.kind == "json" or self.spec.multiple:
-            output.reference = cells.structure(output.reference)
-            for verdict in output.verdicts.values():
-                verdict.answer = cells.structure(verdict.answer)
+        parse_values(self.spec, output)
         return known is not None
-
-    def contract(self, base: Contract, *, referenced: bool) -> Contract:
-        """The log's or the inferred contract, under what the spec states."""
-        spec = self.spec
-        if kind := self.kind:
-            kept = base if base.kind == kind else Contract(kind=kind)
-            metric = spec.metric or kept.metric or _METRICS.get(kind)
-            because = None
-            if metric is None:
-                because = "The spec gives the kind `free`, which has no answer to score."
-            elif not referenced:
-                metric, because = None, "The files hold no references."
-            base = structs.replace(kept, inferred=False, metric=metric, unscored_because=because)
-        choices = (
-            dict.fromkeys(spec.choices, "") if isinstance(spec.choices, list) else spec.choices
-        )
-        stated = {"choices": choices, "multiple": spec.multiple, "schema": self.schema}
-        return structs.replace(base, **{k: v for k, v in stated.items() if v is not None})
 
 
 class Tasks:
     def __init__(self, spec: Spec, locator: Locator) -> None:
         self.files: set[str] = set()
         """The schemas and references that the spec names."""
+        self._spec = spec
         self._tasks = [self._prepare(task, locator) for task in spec.tasks]
 
     def _prepare(self, task: TaskSpec, locator: Locator) -> Task:
@@ -117,9 +100,8 @@ class Tasks:
         return only if task == UNNAMED and only and "*" not in only else task
 
     def of(self, name: str) -> Task | None:
-        """By its very name, else by a pattern, else the task without a name."""
-        fitting = [t for t in self._tasks if match(t.spec.name or "**", name) is not None]
-        return min(fitting, key=lambda t: (t.spec.name != name, not t.spec.name), default=None)
+        stated = self._spec.task_for(name)
+        return next((task for task in self._tasks if task.spec is stated), None)
 
     def check_used(self, names: Iterable[str]) -> None:
         """Refuse a spec with a task that none of the runs has: its settings would do nothing."""

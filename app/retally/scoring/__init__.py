@@ -2,7 +2,7 @@
 
 from retally.scoring.assessment import assess, show_reference
 from retally.scoring.embedding import Embedder, MemoryCache, VectorCache
-from retally.scoring.metrics import default_metric, describe_metric
+from retally.scoring.metrics import describe_metric
 from retally.scoring.scored_fields import check_rules
 from retally.scoring.semantic import entry_texts
 
@@ -12,7 +12,6 @@ __all__ = [
     "VectorCache",
     "assess",
     "check_rules",
-    "default_metric",
     "describe_metric",
     "entry_texts",
     "show_reference",

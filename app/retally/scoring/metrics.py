@@ -1,4 +1,4 @@
-"""Which metric a kind of task gets, and what each one means."""
+"""What each metric means."""
 
 from decimal import Decimal
 from typing import assert_never
@@ -12,21 +12,8 @@ from retally.contracts import (
     SemanticMetric,
     TextMetric,
 )
-from retally.reading import Kind
 from retally.scoring.maths import SECONDS
 from retally.scoring.numbers import ROUNDING
-
-_DEFAULTS: dict[Kind, Metric] = {
-    "choice": ChoiceMetric(),
-    "number": NumberMetric(),
-    "math": MathMetric(),
-    "text": TextMetric(),
-    "json": JsonMetric(),
-}
-
-
-def default_metric(kind: Kind) -> Metric | None:
-    return _DEFAULTS.get(kind)
 
 
 def describe_metric(metric: Metric) -> str:

@@ -118,7 +118,7 @@ def _read(
         )
         for _, row in table.rows():
             if verdict := _verdict(row):
-                verdicts.setdefault(_cell(row["index"]), {})[scorer] = verdict
+                verdicts.setdefault(cells.label(row["index"]), {})[scorer] = verdict
     published = _published(accuracy) if len(scored) < 2 else {}
     model, task = _names(predictions.member)
     drafts: dict[str, Draft] = {}
@@ -126,7 +126,7 @@ def _read(
         output = _output(row, f"{predictions.path}, {predictions.unit} {number}")
         own = _verdict(row)
         output.verdicts = verdicts.pop(output.item, {UNNAMED: own} if own else {})
-        split = _cell(row.get("split"))
+        split = cells.label(row.get("split"))
         if split not in drafts:
             run = Run(
                 model=model, task=task, variant=split, name=predictions.member.path, format=FORMAT
@@ -135,14 +135,10 @@ def _read(
         rotated = (
             (as_count(row["index"]) or 0) >= _FIRST_ROTATION and scored and not output.verdicts
         )
-        if rotated or "Rolling" in _cell(row.get("log")):
+        if rotated or "Rolling" in cells.label(row.get("log")):
             drafts[split].contract = _CIRCULAR
         enrol(drafts[split].run, output.verdicts, {UNNAMED: published.get(split or "none")})
         yield drafts[split], output
-
-
-def _cell(value: Any) -> str:
-    return "" if value is None else cells.label(value)
 
 
 def _score(value: Any) -> float | None:
@@ -154,7 +150,7 @@ def _score(value: Any) -> float | None:
 def _published(accuracy: Member | None) -> dict[str, float]:
     """By split. Some tasks publish percentages."""
     return {
-        _cell(row.get("split")) or "none": overall / 100 if overall > 1 else overall
+        cells.label(row.get("split")) or "none": overall / 100 if overall > 1 else overall
         for table in (tables_of(accuracy) if accuracy else ())
         for _, row in table.rows()
         if (overall := _score(row.get("Overall"))) is not None
@@ -163,14 +159,14 @@ def _published(accuracy: Member | None) -> dict[str, float]:
 
 def _verdict(row: Row) -> Verdict | None:
     score = next((_score(row[column]) for column in _SCORE_COLUMNS if column in row), None)
-    log = _cell(row.get("log")).removeprefix("Match Log: ")
+    log = cells.label(row.get("log")).removeprefix("Match Log: ")
     if "randomly generate" in log:
         return Verdict(score, error=log.strip(". "), parsed=False, guessed=True)
     if log.startswith("Failed in Prefetch,"):
         return Verdict(score, error=log.strip(". "), parsed=False)
     for column in _ANSWER_COLUMNS:
         if column in row:
-            answer = _cell(row[column])
+            answer = cells.label(row[column])
             return extraction(score, None if answer in ("Z", "Unknown") else answer)
     return None if score is None else Verdict(score)
 
@@ -178,20 +174,24 @@ def _verdict(row: Row) -> Verdict | None:
 def _output(row: Row, where: str) -> Output:
     if row["index"] is None:
         raise misshapen(where, 'the row has no "index"')
-    text = row["prediction"] if isinstance(row["prediction"], str) else _cell(row["prediction"])
+    text = (
+        row["prediction"] if isinstance(row["prediction"], str) else cells.label(row["prediction"])
+    )
     failed = "Failed to obtain answer" in text
-    question = "\n".join(filter(None, (_cell(row.get("hint")), _cell(row["question"]))))
-    options = {label: _cell(row[label]) for label in ascii_uppercase if row.get(label) is not None}
+    question = "\n".join(filter(None, (cells.label(row.get("hint")), cells.label(row["question"]))))
+    options = {
+        label: cells.label(row[label]) for label in ascii_uppercase if row.get(label) is not None
+    }
     # The tables do not hold the prompt as sent, but a question is not whole without its options.
     listing = "".join(f"\n{label}. {option}" for label, option in options.items())
     return Output(
-        item=_cell(row["index"]),
+        item=cells.label(row["index"]),
         text=text,
         prompt=prompt_of(question + listing).messages,
         images=pictures_in(cells.structure(row.get("image") or row.get("image_path"))),
         choices=options or None,
-        reference=reference_of(_cell(row.get("answer"))),
-        slices=slices_of({key: _cell(row[key]) for key in row if key not in _NOT_SLICES}),
+        reference=reference_of(cells.label(row.get("answer"))),
+        slices=slices_of({key: cells.label(row[key]) for key in row if key not in _NOT_SLICES}),
         reasoning=as_text(row.get("thinking")),
         error=text if failed else None,
         origin=where,

@@ -26,6 +26,8 @@ _LONGEST_LITERAL = 200_000
 
 def label(value: Any) -> str:
     """A name or an id. A spreadsheet's 7.0 is 7."""
+    if value is None:
+        return ""
     if isinstance(value, str):
         return normalize("NFC", value.strip())
     return str(int(value)) if isinstance(value, float) and value.is_integer() else as_text(value)

@@ -1,6 +1,7 @@
 """Which column holds which field."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +11,7 @@ from retally.formats.patterns import PLACEHOLDER
 from retally.formats.spec import Fields
 
 ROLES = Fields.__struct_fields__
+SLICE = "slice"
 LONGEST_SLICE = 80
 
 _NOT_A_SLICE = re.compile(
@@ -41,10 +43,19 @@ class Mapping:
             r: c.replace(mark, name) if isinstance(c, str) else c for r, c in self.fields.items()
         }
 
+    def _pairs(self) -> Iterator[tuple[str, str]]:
+        for fields in [self.for_column(name) for name in self.wide] or [self.fields]:
+            for role, entry in fields.items():
+                for name in [entry] if isinstance(entry, str) else entry:
+                    yield name, role
+
     def used(self) -> set[str]:
-        every = [self.for_column(name) for name in self.wide] or [self.fields]
-        given = [column for fields in every for column in fields.values()]
-        return {name for entry in given for name in ([entry] if isinstance(entry, str) else entry)}
+        return {name for name, _ in self._pairs()}
+
+    def roles(self) -> dict[str, str]:
+        """By column. Of a column's several fields, the output is named."""
+        pairs = sorted(self._pairs(), key=lambda pair: pair[1] == "output")
+        return dict.fromkeys(self.slices, SLICE) | dict(pairs)
 
     def doubt(self, role: str, options: list[str], question: str) -> None:
         self.doubts.append(question)

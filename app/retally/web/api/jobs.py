@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Response
 
-from retally.audits import importing, jobs
+from retally.audits import importing, jobs, receipts
 from retally.web.access import Member, Viewer
 from retally.web.openapi import returns
 from retally.web.receiving import takes_toml, text_body
@@ -30,6 +30,12 @@ def get_job(access: Viewer, job_id: PathId) -> Response:
 def cancel_job(access: Member, job_id: PathId) -> Response:
     """Nothing of a cancelled job shows. Its uploads are kept."""
     return as_json(JobState.of(jobs.cancel(access, job_id)))
+
+
+@router.post("/{job_id}/dismiss", responses=returns(JobState))
+def dismiss_job(access: Member, job_id: PathId) -> Response:
+    """Take an ended job's notice off the matrix. The job stays on record."""
+    return as_json(JobState.of(receipts.dismiss(access, job_id)))
 
 
 @router.post(

@@ -1,14 +1,14 @@
-"""An audit's uploads: what was read of each, adding more, and trying a failed one again."""
+"""An audit's uploads: what was read of each, and the files as they came."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Form, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse
 
-from retally.audits import importing, jobs, uploads
-from retally.web.access import Member, Viewer
-from retally.web.links import Links
-from retally.web.rendering import attachment, go_to, page
+from retally.audits import jobs, receipts, uploads
+from retally.audits.setup.kept import spec_of
+from retally.errors import NotFoundError
+from retally.outputs import to_bytes
+from retally.web.access import Viewer
+from retally.web.rendering import attachment, page
 from retally.web.values import PathId
 
 router = APIRouter(prefix="/audits/{audit_id}")
@@ -16,9 +16,9 @@ router = APIRouter(prefix="/audits/{audit_id}")
 
 @router.get("/uploads")
 def uploads_page(request: Request, access: Viewer) -> Response:
-    imports = [job for job in jobs.jobs_of(access) if job.kind == "import"]
-    kept = {upload.id: upload for upload in uploads.uploads_of(access)}
-    return page(request, "uploads/page.html", imports=imports, uploads=kept)
+    imports, unread = receipts.receipts_of(access)
+    formats = receipts.FORMAT_NAMES
+    return page(request, "uploads/page.html", imports=imports, unread=unread, formats=formats)
 
 
 @router.get("/uploads/{upload_id}")
@@ -29,9 +29,13 @@ def download_upload(access: Viewer, upload_id: PathId) -> Response:
     )
 
 
-@router.post("/jobs/{job_id}/retry")
-def retry(
-    request: Request, access: Member, job_id: PathId, spec: Annotated[str, Form()] = ""
-) -> Response:
-    importing.retry_import(access, job_id, spec.strip() and spec)
-    return go_to(request, Links(access.audit.id).page())
+@router.get("/jobs/{job_id}/spec")
+def download_spec(access: Viewer, job_id: PathId) -> Response:
+    spec = spec_of(jobs.find_job(access, job_id))
+    if not spec:
+        raise NotFoundError(f"Job {job_id} had no spec.")
+    return spec_file(spec)
+
+
+def spec_file(text: str) -> Response:
+    return Response(to_bytes(text), 200, attachment("retally.toml"), "application/toml")
