@@ -58,3 +58,13 @@ def test_findings_and_hits_export_too(app):
     assert [row["message"] for row in findings] == [each["message"] for each in listed] != []
     (hits,) = table(app.client.get(f"/api/v1/audits/{audit}/search.csv?q=weighed"))
     assert (hits["model"], hits["hits"], hits["n"]) == ("corvane", "24", "40")
+
+
+@on_sqlite
+def test_an_export_carries_the_review_labels(app):
+    audit = app.imported(jsonl(quiz_rows(3)))
+    address = cell_address(app, audit, "alder")
+    wish = {"label": "model_fault", "outputs": [[int(address.rpartition("/")[2]), 1]]}
+    assert app.client.post(f"/api/v1/audits/{audit}/review/labels", json=wish).is_success
+    exported = table(app.client.get(f"/api/v1{address}/outputs.csv"))
+    assert [row["label"] for row in exported] == ["", "model_fault", ""]

@@ -160,3 +160,14 @@ def test_every_cell_of_unlike_real_archives_has_a_page(app, corpus):
             assert not re.search(r"\b(None|nan)\b", words(page).partition("Run settings")[0])
             for figure in figures(page):
                 go.Figure(figure)
+
+
+def test_a_dismissed_cause_leaves_the_card_and_is_folded_away(app):
+    audit = app.imported(jsonl(capped_rows()))
+    title = "Reasoning used up the cap"
+    assert f"{title} in corvane" in words(app.client.get(f"/audits/{audit}").text)
+    ruling = {"finding": "truncation", "state": "dismissed", "reason": "The cap is the point."}
+    assert app.client.post(f"/api/v1/audits/{audit}/review/findings", json=ruling).is_success
+    assert f"{title} in corvane" not in words(app.client.get(f"/audits/{audit}").text)
+    page = words(app.client.get(f"/audits/{audit}/findings").text)
+    assert page.index("Uneven loss") < page.index("Dismissed or resolved") < page.index(title)

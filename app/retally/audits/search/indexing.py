@@ -19,7 +19,7 @@ from retally.store.positions import key_of
 
 SHARE_OUTPUTS = 20_000
 _LIGHT_OUTPUTS = 2000
-_GIVE_WAY_SECONDS = 30
+_GIVE_WAY_SECONDS = 10
 
 Stretch = tuple[int, int, int]
 """Run id, start and stop."""
@@ -58,27 +58,28 @@ def flow(steps: Steps) -> None:
 
 
 def plan(work: Work) -> tuple[list[Stretch], int]:
-    _give_way(work.workspace)
+    size_limit = SHARE_OUTPUTS if _wait_for_quiet(work.workspace) else _LIGHT_OUTPUTS
     with work.workspace.db.read() as connection:
         runs = search.progress(connection, work.job.audit_id)
     share, total = [], 0
     for run_id, done, n in runs:
-        if size := min(n - done, SHARE_OUTPUTS - total):
+        if size := min(n - done, size_limit - total):
             share.append((run_id, done, done + size))
             total += size
     work.begin("Indexing outputs for search", total)
     return share, total
 
 
-def _give_way(workspace: Workspace) -> None:
-    """People wait for imports and counts, so those go first, though not for ever."""
+def _wait_for_quiet(workspace: Workspace) -> bool:
+    """People wait for imports and counts, so those go first. False if one is still running."""
     until = time.monotonic() + _GIVE_WAY_SECONDS
     while time.monotonic() < until:
         with workspace.db.read() as connection:
             others = jobs.unfinished(connection)
         if not any(job.state == "running" and KINDS[job.kind].exclusive for job in others):
-            return
+            return True
         time.sleep(0.25)
+    return False
 
 
 def index_share(work: Work, share: Sequence[Stretch]) -> None:
