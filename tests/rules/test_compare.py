@@ -55,3 +55,11 @@ def test_every_number_leads_to_exactly_its_outputs(app, audit):
         assert len(links) > 10
         for address, n in links:
             assert f"<h1>{n} output" in app.client.get(unescape(address)).text
+
+
+@pytest.mark.parametrize("database", [None])
+def test_what_the_harness_did_not_record_is_unknown_and_not_zero(app):
+    rows = [{k: v for k, v in row.items() if "harness" not in k} for row in quiz_rows()]
+    audit = app.imported(jsonl(rows))
+    assert set(app.get(f"/audits/{audit}/compare")["moves"].values()) == {None}
+    assert "recovered: not known" in page_text(app, audit, "/compare")

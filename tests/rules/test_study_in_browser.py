@@ -1,4 +1,4 @@
-"""The risk-register study, from its upload to a guarded recount. It is embedded once."""
+"""Amending in a real browser. The tests share one server, so the study is embedded once."""
 
 import json
 import subprocess
@@ -71,7 +71,8 @@ def test_from_the_flagged_zero_to_its_recount_without_typing_a_rule(page, study)
     )
     page.get_by_role("button", name="Register and count").click()
     recounted = page.locator(".compare-tile", has_text="35 recovered")
-    expect(recounted).to_contain_text("0.000 →to 0.434", timeout=SLOW)
+    expect(recounted).to_be_visible(timeout=SLOW)
+    expect(recounted.locator(".compare-scores a")).to_have_text(["0.000", "0.434", "+0.434"])
     expect(page.locator(".compare-totals > *").nth(1)).to_have_text("0 lost")
 
 
@@ -125,7 +126,7 @@ def test_an_uploaded_rules_file_gives_a_new_count_beside_the_old(page, server):
         "The ticket is known from the run."
     )
     page.get_by_role("button", name="Register and count").click()
-    expect(page.locator(".compare-tile")).to_contain_text("0.000 →to 0.600")
+    expect(page.locator(".compare-scores a")).to_have_text(["0.000", "0.600", "+0.600"])
 
     page.get_by_role("link", name="Ledger").click()
     page.get_by_role("button", name="Go back to before this").click()

@@ -28,14 +28,16 @@ _CELL_BYTES = 1000
 
 
 class Moves(Struct):
-    recovered: int = 0
-    lost: int = 0
-    rose: int = 0
-    fell: int = 0
+    """Null where one side has no readings, or no scores, to compare."""
+
+    recovered: int | None = None
+    lost: int | None = None
+    rose: int | None = None
+    fell: int | None = None
 
     def add(self, masks: dict[Move, Mask], among: Mask | bool = True) -> None:
         for move, mask in masks.items():
-            setattr(self, move, getattr(self, move) + int(np.count_nonzero(mask & among)))
+            setattr(self, move, (getattr(self, move) or 0) + int(np.count_nonzero(mask & among)))
 
 
 class CellChange(Struct):
@@ -68,7 +70,7 @@ class Flow(Struct):
 
 
 class Repair(Struct):
-    """The outputs that moved and whose answer needs one rule on one side only. Many need several."""
+    """The moved outputs whose answer needs one rule on one side only. Many need several."""
 
     name: str
     moves: Moves = field(default_factory=Moves)
@@ -124,12 +126,11 @@ class _Pair:
             recovered, lost = answered & ~was, was & ~answered
             self._read_alike = np.zeros_like(was)
         self.gaps: Array = np.nan_to_num(new.score - scores)
-        self.masks: dict[Move, Mask] = {
-            "recovered": recovered,
-            "lost": lost,
-            "rose": self.gaps > CLOSE,
-            "fell": self.gaps < -CLOSE,
-        }
+        self.masks: dict[Move, Mask] = {}
+        if (self.before != _NOT_RECORDED).any():
+            self.masks |= {"recovered": recovered, "lost": lost}
+        if not np.isnan(new.score - scores).all():
+            self.masks |= {"rose": self.gaps > CLOSE, "fell": self.gaps < -CLOSE}
         self.moved: Mask = recovered | lost | (np.abs(self.gaps) > CLOSE)
 
     def flows(self) -> dict[tuple[str, str], int]:
@@ -156,7 +157,7 @@ class _Pair:
     def positions(self, wanted: Filter) -> Array:
         mask = np.ones_like(self.moved) if wanted.before or wanted.after else self.moved.copy()
         if wanted.move:
-            mask &= self.masks[wanted.move]
+            mask &= self.masks.get(wanted.move, False)
         for states, name in ((self.before, wanted.before), (self.after, wanted.after)):
             if name:
                 mask &= states == STATES.index(name) if name in STATES else False
@@ -263,7 +264,8 @@ class Sides:
 
 
 def _added_rules_first(repair: Repair) -> tuple[bool, int, str]:
-    return repair.name not in RULE_TYPES, -repair.moves.recovered - repair.moves.lost, repair.name
+    moved = (repair.moves.recovered or 0) + (repair.moves.lost or 0)
+    return repair.name not in RULE_TYPES, -moved, repair.name
 
 
 def sides_of(access: Access, old: int | Literal["reported"] | None, new: int | None) -> Sides:
