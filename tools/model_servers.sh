@@ -33,8 +33,10 @@ MODELFILE
     "$tools/ollama/bin/ollama" list &>/dev/null && break
     sleep 0.1
   done
-  "$tools/ollama/bin/ollama" create smol --file "$tools/weights/Modelfile" &>>"$tools/ollama.log" ||
+  "$tools/ollama/bin/ollama" create smol --quantize q8_0 --file "$tools/weights/Modelfile" \
+    &>>"$tools/ollama.log" ||
     { tail "$tools/ollama.log" >&2 && exit 1; }
+  "$tools/ollama/bin/ollama" show --modelfile smol | sed -n 's/^FROM //p' >"$tools/weights/blob"
 )
 
 # In one prefix, the libraries of llama.cpp crash Ollama's runner.
@@ -42,10 +44,12 @@ install ollama 'ollama=0.24.0=cpu*'
 install llama.cpp 'llama.cpp=9222=cpu*'
 
 if [[ ! -e "$tools/models/smol.gguf" ]]; then
+  rm -rf "$tools/models"
   HF_HUB_DISABLE_TELEMETRY=1 HF_HUB_DISABLE_UPDATE_CHECK=1 .venv/bin/hf download --quiet HuggingFaceTB/SmolLM2-135M-Instruct \
     config.json model.safetensors tokenizer.json tokenizer_config.json special_tokens_map.json \
     --local-dir "$tools/weights" >/dev/null
   convert
-  ln "$(find "$tools/models/blobs" -type f -size +100M -printf '%s %p\n' | sort -n | tail -1 | cut -d' ' -f2-)" "$tools/models/smol.gguf"
+  ln "$(cat "$tools/weights/blob")" "$tools/models/smol.gguf"
+  find "$tools/models/blobs" -type f -size +1M -links 1 -delete
   rm -rf "$tools/weights"
 fi

@@ -27,7 +27,8 @@ class Endpoint(Struct, frozen=True):
 
 
 def add(connection: Connection, **values: object) -> Endpoint:
-    return Endpoint(*connection.execute(insert(endpoints).returning(endpoints), values).one())
+    row = connection.execute(insert(endpoints).returning(endpoints), values).one()
+    return Endpoint(**row._asdict())
 
 
 def change(connection: Connection, endpoint_id: int, **values: object) -> None:

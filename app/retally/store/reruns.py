@@ -15,6 +15,7 @@ from sqlalchemy import (
     LargeBinary,
     Table,
     Text,
+    delete,
     func,
     insert,
     select,
@@ -137,7 +138,8 @@ class Reply(Struct, frozen=True):
 
 
 def add(connection: Connection, **values: object) -> Rerun:
-    return Rerun(*connection.execute(insert(reruns).values(**values).returning(reruns)).one())
+    row = connection.execute(insert(reruns).values(**values).returning(reruns)).one()
+    return Rerun(**row._asdict())
 
 
 def change(connection: Connection, rerun_id: int, **values: object) -> None:
@@ -179,6 +181,15 @@ def tally(connection: Connection, rerun_id: int) -> tuple[int, int]:
     query = select(func.count(), func.count().filter(replies.c.failed))
     total, failed = connection.execute(query.where(replies.c.rerun_id == rerun_id)).one()
     return total, failed
+
+
+def take_failures(connection: Connection, rerun_id: int) -> bytes | None:
+    """Forget the failures, so that they are asked again. Returns the body of the first."""
+    own = replies.c.rerun_id == rerun_id, replies.c.failed
+    query = select(replies.c.body).where(*own).order_by(replies.c.position).limit(1)
+    first: bytes | None = connection.scalar(query)
+    connection.execute(delete(replies).where(*own))
+    return first
 
 
 def replies_at(connection: Connection, rerun_id: int, positions: Sequence[int]) -> dict[int, Reply]:

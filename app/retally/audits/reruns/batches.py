@@ -142,7 +142,7 @@ def _replies(found: Survey, part: Part, own: dict[str, Rerun]) -> Iterator[tuple
         yield key, failure(position, fault) if fault else Reply(position, False, body)
 
 
-def _settle(work: Work, rerun: Rerun, lines: int) -> dict[str, int]:
+def _settle(work: Work, rerun: Rerun, lines: int) -> dict[str, object]:
     """Count the re-run if nothing more can come."""
     workspace = work.workspace
     with workspace.db.read() as connection:
@@ -151,9 +151,19 @@ def _settle(work: Work, rerun: Rerun, lines: int) -> dict[str, int]:
     unsent = [failure(each.position, each.obstacle) for each in questions if each.obstacle]
     with workspace.db.write() as connection:
         work.advance(connection, 0)
-        reruns.add_replies(connection, rerun.id, unsent)
+        stored, failed = reruns.tally(connection, rerun.id)
+        # A whole batch that fails says nothing of its items, and may be run again.
+        lost = stored == failed and len(unsent) == len(missing)
+        cause = reruns.take_failures(connection, rerun.id) if lost else None
+        if not lost:
+            reruns.add_replies(connection, rerun.id, unsent)
         now = standing_of(connection, reruns.where(connection, id=rerun.id)[0])
         assert now is not None
         if now.state == "stopped" and now.replies and not now.missing:
             work.note(connection, next_job=queue(workspace, connection, rerun, "rerun").id)
-    return {"rerun": rerun.id, "replies": lines, "missing": 0 if now.new else now.missing}
+    return {
+        "rerun": rerun.id,
+        "replies": lines,
+        "missing": 0 if now.new else now.missing,
+        "failure": cause and fault_in(cause),
+    }

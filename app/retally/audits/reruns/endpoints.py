@@ -19,7 +19,7 @@ MOST_AT_ONCE = 64
 LONGEST_TIMEOUT = 7200
 _LONGEST_NAME = 80
 _URL = re.compile(r"https?://([a-z0-9._-]+|\[[0-9a-f:]+\])(:\d{1,5})?(/[\w.~/-]*)?", re.I | re.A)
-# No pasted key looks like this, and nor does the database's address or another secret of the server.
+# No pasted key looks like this, and nor does the variable of the database or of a password.
 _VARIABLE = re.compile(r"(?=[A-Z0-9_]{1,64}$)([A-Z][A-Z0-9]*_)*(API)?(KEY|TOKEN)(_[A-Z0-9]+)*")
 _ROUTES = re.compile(r"(/chat/completions|/api/chat)?/*$")
 

@@ -18,6 +18,8 @@ from retally.store.reruns import Reply, Rerun, Settings
 NO_PROMPT = "Not sent, since there is no prompt for this item."
 NO_IMAGE = "Not sent, since the upload does not hold an image of this item."
 _AT_ONCE = 200
+_OPENING = 20
+_AFTER_A_LABEL = " \t\n.:)]*-\"'）．：、"
 
 
 @dataclass(frozen=True)
@@ -76,10 +78,19 @@ class Recipe:
         if messages and (added := self.instruction):
             at = _last_user_turn(messages)
             if not messages[at].text.endswith(added):
-                told = Message(messages[at].role, f"{messages[at].text.rstrip()}\n\n{added}")
+                parts = messages[at].text.rstrip(), self._legend(messages, output), added
+                told = Message(messages[at].role, "\n\n".join(filter(None, parts)))
                 messages = (*messages[:at], told, *messages[at + 1 :])
         schema = response_schema(self.contract, output) if self.settings.constrained else None
         return Question(position, output, messages, images, schema)
+
+    def _legend(self, messages: Sequence[Message], output: Output) -> str | None:
+        """The options with their labels, unless the prompt already pairs them so."""
+        options = self.contract.choices_of(output) if self.contract.kind == "choice" else None
+        prompt = "\n".join(message.text for message in messages)
+        if not options or all(_is_paired(prompt, *option) for option in options.items()):
+            return None
+        return "\n".join(f"{label}. {text}" for label, text in options.items())
 
     def with_pictures(self, question: Question) -> Question:
         with self.workspace.db.read() as connection:
@@ -90,6 +101,18 @@ class Recipe:
                 for image in question.images
             )
         return replace(question, images=images)
+
+
+def _is_paired(prompt: str, label: str, text: str) -> bool:
+    opening = text.strip()[:_OPENING]
+    if opening in ("", label):
+        return True
+    at = prompt.find(opening)
+    while at >= 0:
+        if prompt[max(at - _OPENING - len(label), 0) : at].rstrip(_AFTER_A_LABEL).endswith(label):
+            return True
+        at = prompt.find(opening, at + 1)
+    return False
 
 
 def _last_user_turn(messages: Sequence[Message]) -> int:

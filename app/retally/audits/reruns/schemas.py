@@ -8,7 +8,8 @@ from retally.outputs import Output
 
 Schema = dict[str, Any]
 
-_FRACTION = {"type": "string", "pattern": "^-?[0-9]+/[0-9]+$"}
+# A model that opens a quote must still be free to write a plain number.
+_QUOTED_NUMBER = {"type": "string", "pattern": "^-?[0-9]+([./][0-9]+)?$"}
 _WANTED = {
     "choice": "the label of the option that you choose",
     "number": "the final number alone",
@@ -33,7 +34,7 @@ def response_schema(contract: Contract, output: Output) -> Schema | None:
     answer: Schema = {"type": "string"}
     if contract.kind == "number":
         # A third has no decimal form that a tight tolerance would accept.
-        answer = {"anyOf": [{"type": "number"}, _FRACTION]}
+        answer = {"anyOf": [{"type": "number"}, _QUOTED_NUMBER]}
     elif contract.kind == "choice":
         if labels := contract.choices_of(output):
             answer["enum"] = list(labels)
