@@ -14,11 +14,14 @@ from retally.reading.options import Options
 from retally.reading.page import REACH, Candidate, Page, Rank, faulty, hedged
 from retally.reading.result import Status
 
-_LABELLED_LINE = pattern(r"\n[ \t*(•-]{0,6}(?:option )?([a-z]|\d{1,2})\*{0,2}[.):]")
+_LABELLED_LINE = pattern(r"\n[ \t*(•→⇒👉-]{0,6}(?:option \(?)?([a-z]|\d{1,2})\*{0,2}[.):]")
 _TICKED = pattern(
     r"\n[ \t*(•-]{0,6}(?:option )?([a-z])[.):][^\n]{0,100}?(?:[:–—-]\** \**correct\b|✅|✓)"
 )
-_STOP = pattern(r"[.,:;!)\]*]|\s*(?:\n|\Z)| [-–—(]")
+# A label in brackets after the last full stop of the opening line.
+_APPENDED = pattern(r"\A[^()\n]*[.!]\** \(([a-z])\)\.? *(?:\n|\Z)")
+_STOP = pattern(r"[.,:;!)\]*]|\s*(?:\n|\Z)| [-–—(]| (?:it|they|there)\b")
+_LISTS_MORE = pattern(r", [\w ]{1,30}?(?:,| and| or) ")
 _MORE_LABELS = pattern(r"(?:\W{1,4}(?:(?:and|or)\W{1,3})?\w\b)+\W*\Z")
 _SUBJECT = pattern(
     r"(?:(?:\b[Oo]ptions? |\b[Cc]hoices? |\b[Aa]nswer |选项)[*(]{0,3}([A-Z]|\d{1,2})"
@@ -60,9 +63,7 @@ class Choices:
         whole = skip(WRAPPERS, low, start, end)
         # An option's text may itself begin like a label, as "B cells" does.
         is_closed_label = token and reader.label(token) and low[token.end()] in ".):*}"
-        if not is_closed_label and (
-            found := reader.of_text(whole, stop) or reader.of_text(whole, end)
-        ):
+        if not is_closed_label and (found := _by_text(reader, start, whole, stop, end)):
             return found
         if (
             token
@@ -93,7 +94,7 @@ class Choices:
             return _opening(reader, 0)
         ends_in_list = _ends_in_list(page)
         found = None if ends_in_list else _on_last_line(reader)
-        found = found or _picked(reader) or _opening(reader, 0) or _after_colon(reader)
+        found = found or _picked(reader) or _opening(reader, 0) or _lone_line(reader)
         if found or ends_in_list:
             return found
         for start, end in telling_sentences(page):
@@ -102,6 +103,12 @@ class Choices:
                 found.repairs = ("missing-marker", *found.repairs)
                 return found
         return None
+
+
+def _by_text(reader: LabelReader, start: int, bare: int, stop: int, end: int) -> Candidate | None:
+    """The option whose text fills the sentence or line. Brackets may be its own, as in [0, 1)."""
+    found = reader.of_text(start, stop) if "[" in reader.page.low[start:bare] else None
+    return found or reader.of_text(bare, stop) or reader.of_text(bare, end)
 
 
 def _with_following_lines(reader: LabelReader, token: re.Match[str], end: int) -> Candidate | None:
@@ -135,6 +142,8 @@ def _on_last_line(reader: LabelReader) -> Candidate | None:
         found = None if is_item else reader.of_text(start, end)
     elif reader.label(token):
         is_alone = reader.is_bare(token, end) or _MORE_LABELS.match(page.low, token.end())
+        if _heads_the_options(reader, token, start):
+            return None
         if is_alone or (reader.has_own_text(token, end) and not _is_denied(page, token, end)):
             found = reader.starting_with(token, end)
     elif not start and reader.is_bare(token, end):
@@ -142,6 +151,17 @@ def _on_last_line(reader: LabelReader) -> Candidate | None:
     if found:
         found.set_apart = not start
     return found
+
+
+def _lead(page: Page, line_start: int) -> str:
+    """The end of the text before a line."""
+    return page.low[max(0, line_start - 16) : line_start].rstrip("*\r\n ")
+
+
+def _heads_the_options(reader: LabelReader, token: re.Match[str], line_start: int) -> bool:
+    """Whether a line is the first of a list of the options, of which a cut left no more."""
+    is_first = reader.label(token) == reader.options.labels.all[0]
+    return is_first and _lead(reader.page, line_start).endswith(("options:", "choices:"))
 
 
 def _is_denied(page: Page, token: re.Match[str], end: int) -> bool:
@@ -152,12 +172,18 @@ def _opening(reader: LabelReader, start: int) -> Candidate | None:
     """A label, or an option such as "Yes", with which a line begins."""
     page, low = reader.page, reader.page.low
     end = page.line_end(start)
-    at = skip(WRAPPERS, low, start, end)
+    at = skip(LEAD if start else WRAPPERS, low, start, end)
     found = None
-    if (token := reader.token(at, end)) and reader.label(token):
-        if _STOP.match(low, token.end()) and _is_chosen(reader, token, end):
+    # A reply to a "Q:" opens with "A:", which is then no label.
+    if not start and page.text.startswith("A: ") and len(reader.options.with_text(low[3:end])) == 1:
+        found = reader.of_text(3, end)
+    elif (token := reader.token(at, end)) and reader.label(token):
+        is_listed = _heads_the_options(reader, token, start)
+        if _STOP.match(low, token.end()) and not is_listed and _is_chosen(reader, token, end):
             found = reader.starting_with(token, end)
     elif (stop := _STOP.search(low, at, end + 1)) and not start:
+        if _LISTS_MORE.match(low, stop.start()) and len(reader.options.mentions(low, at, end)) > 2:
+            return None
         found = reader.of_text(at, stop.start())
         if not found and reader.multiple and (run := reader.run_of_letters(at, end)):
             found = run if run.end == stop.start() else None
@@ -196,16 +222,17 @@ def _opens_list(reader: LabelReader, token: re.Match[str], end: int) -> bool:
     return False
 
 
-def _after_colon(reader: LabelReader) -> Candidate | None:
-    """The one labelled line of a reply, where a colon leads up to it."""
+def _lone_line(reader: LabelReader) -> Candidate | None:
+    """The one labelled line of a reply, if a colon leads up to it or it is just that option."""
     low = reader.page.low
     heads = list(_LABELLED_LINE.finditer(low, max(0, len(low) - 4 * REACH)))
     heads = [head for head in heads if reader.options.labels.named(head[1])]
-    if len(heads) != 1 or not low[max(0, heads[0].start() - 8) : heads[0].start()].rstrip(
-        "*\r\n "
-    ).endswith(":"):
+    if len(heads) != 1:
         return None
-    return _opening(reader, heads[0].start() + 1)
+    head = heads[0]
+    label, lead = reader.options.labels.named(head[1]), _lead(reader.page, head.start())
+    named = reader.options.with_text(low[head.end() : reader.page.line_end(head.end())])
+    return _opening(reader, head.start() + 1) if lead.endswith(":") or named == [label] else None
 
 
 def _picked(reader: LabelReader) -> Candidate | None:
@@ -234,7 +261,7 @@ def _picks(reader: LabelReader) -> Iterator[Candidate | None]:
         lead = low[page.sentence_start(cue.start()) : cue.start()]
         if token and is_meant(lead, "") and (cues.PICKER.search(lead) or cue["impersonal"]):
             yield reader.starting_with(token, end)
-    for line in _TICKED.finditer(low, floor):
+    for line in *_TICKED.finditer(low, floor), *_APPENDED.finditer(low, 0, REACH):
         if (token := reader.token(line.start(1), line.end())) and reader.label(token):
             yield reader.of_tokens([token])
     for cue in (cue for verdict in cues.IS_RIGHT for cue in verdict.finditer(low, floor)):

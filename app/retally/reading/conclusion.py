@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from retally.reading import cues
 from retally.reading.lazy import pattern, skip
+from retally.reading.marks import own_part
 from retally.reading.page import REACH, Page
 from retally.reading.result import Span
 
@@ -14,16 +15,20 @@ _NO_CONTENT = pattern(
 _PLAN = pattern(
     r"\W*+(?:to (?:find|solve|determine|calculate|answer|compute)|let\b|first\b"
     r"|step \d|we (?:need|are given|have|know|can|will|refer)|i (?:need|will|['’]ll)|given\b"
-    r"|the (?:question|problem|user)|here(?:['’]s| is| are) (?:how|the steps)|please\b"
-    r"|(?:check|verif|note|for example)\w*\b|[a-z]\) )|\s*[-*] [^:=\n]{1,30}: \S+\s*\Z"
+    r"|(?:assume|suppose)\b|the (?:question|problem|user)|here(?:['’]s| is| are) (?:how|the steps)"
+    r"|please\b|(?:check|verif|note|for example)\w*\b|[a-z]\) )"
+    r"|\s*[-*] [^:=\n]{1,30}: \S+\s*\Z"
 )
 _COMES_TO = pattern(r"\d\)? ?= ?\S*\d")
 _BULLET = pattern(r"[\W\d_]*+(?:and )?")
 _SUMS_UP = pattern(
     r"(?:the |my )?final\b|round(?:ed|ing)\b|(?:that|this) (?:makes|gives|leaves)"
     r"|(?:given|since|from)\b.*, we (?:can )?(?:deduce|conclude|infer)\b"
+    r"|(?:given|based on) (?:this|these|the above)\b[^,]*,"
     r"|(?:of|among) (?:those|these|them)\b|however, .*\b(?:estimate|guess)\b"
 )
+_LATE = 3
+"""How many sentences from the end a conclusion may stand."""
 _RESULT = pattern(
     r"\b(?:difference|total|sum|left|remain\w*|average|mean|ratio|result|altogether|in all|now"
     r"|estimate)\b"
@@ -36,6 +41,12 @@ def telling_sentences(page: Page) -> Iterator[Span]:
     These are a late one that draws a conclusion, and the opening and closing ones unless they only
     set out a plan. A reply that is cut, or ends by giving up, has none.
     """
+    for span in _by_likelihood(page):
+        if part := own_part(page.low, *span):
+            yield part
+
+
+def _by_likelihood(page: Page) -> Iterator[Span]:
     low, size = page.low, len(page.low)
     late = [] if page.is_cut else _last_sentences(page)
     for span in late:
@@ -55,7 +66,7 @@ def telling_sentences(page: Page) -> Iterator[Span]:
     if cues.UNABLE.search(low, *opening):
         return
     # Working leads up to its result, while an explanation follows it.
-    is_story = len(late) == 3 and "\n" not in low[opening[1] - 1 : opening[1] + 2]
+    is_story = len(late) == _LATE and "\n" not in low[opening[1] - 1 : opening[1] + 2]
     is_worked = is_story or "=" in low or _RESULT.search(low, *closing)
     is_announced = "**" in low[opening[0] : opening[1]]
     if low[closing[1] - 1] in ":?" and not is_announced:
@@ -78,13 +89,13 @@ def concludes(low: str, span: Span) -> bool:
 
 
 def _last_sentences(page: Page) -> list[Span]:
-    """Up to three, the last one first."""
+    """Back to the nearest one that concludes, the last one first."""
     size = len(page.low)
     late = []
     for span in reversed(page.sentences(page.sentence_start(max(0, size - REACH)), size)):
         if _has_content(page.low, span):
             late.append(span)
-            if len(late) == 3 or concludes(page.low, span):
+            if len(late) == _LATE or concludes(page.low, span):
                 break
     return late
 

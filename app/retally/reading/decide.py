@@ -1,5 +1,7 @@
 """The third stage: decide which of the answers in a reply stands."""
 
+import re
+
 from msgspec.structs import replace
 
 from retally.reading import cues
@@ -24,8 +26,11 @@ _GIVES_UP = pattern(
 )
 _ABOUT_THE_TASK = pattern(r"\b(?:user|problem|question|we need)\b")
 _MOST_RUN_ONS = 3
+"""Each is another reading of the text before it, so only the first few are tried."""
 _FEW_WORDS = 24
+"""Characters. With no more than this after a marked answer, no other mark can follow."""
 _A_WORKING = 80
+"""Characters. More than this between two answers is an argument, and less a remark."""
 
 
 def find_answer(page: Page, values: Values, plan: Plan) -> tuple[Candidate | None, bool]:
@@ -91,7 +96,8 @@ def _unless_taken_back(page: Page, values: Values, found: Candidate) -> Candidat
     low, after = page.low, max(found.end, found.close)
     if _GIVES_UP.search(low, after):
         return None
-    if retraction := cues.RETRACTION.search(low, after, after + REACH // 2):
+    retraction = cues.RETRACTION.search(low, after, after + REACH // 2)
+    if retraction and not _rejects_a_rival(low, after, retraction):
         start = retraction.end()
         later = values.unmarked(Page(page.raw[start:]))
         if later is None or later.problem:
@@ -102,6 +108,17 @@ def _unless_taken_back(page: Page, values: Values, found: Candidate) -> Candidat
     # Reasoning without tags can end anywhere; a draft that it went on to doubt is no answer.
     doubt = cues.DOUBT.search(low, after) if found.rank <= Rank.PHRASE else None
     return None if doubt and (len(low) - after > REACH or cues.UNABLE.search(low, after)) else found
+
+
+def _rejects_a_rival(low: str, after: int, retraction: re.Match[str]) -> bool:
+    """As in "B. Some pick A, but that is wrong"."""
+    between = after, retraction.start()
+    points_back = retraction[0].startswith(("that", "but", "however"))
+    return (
+        points_back
+        and bool(cues.RIVAL.search(low, *between))
+        and not cues.DOUBT.search(low, *between)
+    )
 
 
 def _settle(page: Page, values: Values, candidates: list[Candidate], plan: Plan) -> Candidate:

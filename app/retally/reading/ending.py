@@ -3,17 +3,25 @@
 from retally.reading import cues
 from retally.reading.lazy import pattern
 from retally.reading.page import Candidate, Page, Values
-from retally.reading.truncation import dangles
+from retally.reading.truncation import dangles, thinks_aloud
 
 _LONG = 2000
 """Past this many characters, a text without a last full stop is more often cut than careless."""
 _UNIT_ROOM = 16
+"""Characters that a unit or closing markup may take after an answer."""
 _CLAUSE_ROOM = 120
+"""Characters that the rest of the answer's sentence may take."""
 _MAY_GO_ON = pattern(r"(?:[.,]\d*| ?[-+*/×x^=e] ?[\d^]*| \d*| or| and| to)?\Z")
 
 
 def reopened(page: Page, found: Candidate) -> bool:
     return bool(cues.REOPENING.search(page.low, found.end))
+
+
+def is_still_thinking(page: Page, found: Candidate | None) -> bool:
+    """Whether the text is reasoning without tags, and anything found in it a passing thought."""
+    is_passing = found is None or found.weak or "missing-marker" in found.repairs
+    return is_passing and not page.is_cut and thinks_aloud(page.low)
 
 
 def ends_on_answer(page: Page, values: Values, found: Candidate, *, spaced: bool) -> bool:
@@ -39,7 +47,8 @@ def ends_on_answer(page: Page, values: Values, found: Candidate, *, spaced: bool
     if is_guessed:
         # Working that stops at "= 12" in the middle of a paragraph may have been about to go on.
         in_working = "=" in text[max(0, found.start - 3) : found.start] and size - last_line > 300
-        return rest < _UNIT_ROOM and size < _LONG and not in_working
+        in_brackets = text.rfind("(", last_line) > text.rfind(")", last_line)
+        return rest < _UNIT_ROOM and size < _LONG and not in_working and not in_brackets
     if found.start - last_line < _UNIT_ROOM and not values.can_grow:
         return True
     if page.sentence_end(found.end, size) < size and found.rank:

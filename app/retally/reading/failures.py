@@ -38,7 +38,7 @@ _CANNOT = (
 _REFUSAL = phrases(
     rf"i[ '’](?:really |simply )?{_CANNOT} (?:help(?! but)|assist|comply|fulfill?|provide|answer"
     r"|do (?:that|this)|engage|support|participate|continue|create|generate|write|give|share"
-    r"|discuss|offer|identify|view|analy[sz]e|produce|complete)",
+    r"|discuss|offer|identify|view|analy[sz]e|interpret|produce|complete)",
     r"i (?:(?:must|have to|need to|will have to) )?(?:\w+ly )?(?:decline|refuse)\b",
     rf"sorry[,.]? (?:but )?i[ '’]{_CANNOT}",
     r"i(?: do not| don['’]t|['’]m not| am not) (?:feel )?comfortable",
@@ -62,7 +62,7 @@ _LACK = pattern(
 _GOES_ON = pattern(
     r"\b(?:but|however|that said),? (?:here(?:['’]s| is| are)|in general|generally|based on)"
 )
-_PARTIAL = pattern(r"(?:provide|give|offer|answer|identify|view|analy[sz]e|n[o'’]t|to)\Z")
+_PARTIAL = pattern(r"(?:provide|give|offer|answer|identify|view|analy[sz]e|interpret|n[o'’]t|to)\Z")
 _OPENING = 300
 
 

@@ -1,7 +1,7 @@
 """Decide which of the JSON values in a reply is the answer."""
 
-from collections.abc import Iterator, Mapping
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice, pairwise
 from typing import Any
 
 from retally.reading import cues
@@ -20,6 +20,8 @@ _FENCE_AFTER = pattern(r"\s*(?:```|~~~)")
 _LINE_START = pattern(r"(?:\A|\n|```\w*)[ \t]*\Z")
 _LINE_END = pattern(r"[ \t\r,]*(?:\n|```|\Z)")
 _LONGEST_HEADING = 80
+_MOST_VALUES = 50_000
+"""Only a loop writes more separate values, and decoding them all would take many seconds."""
 
 
 def read_json(
@@ -33,12 +35,17 @@ def read_json(
     """The reading of a reply, or None if it holds no attempt at JSON."""
     start = max((text.rfind(m) + len(m) for m in plan.json_starts if m in text), default=0)
     start = len(text) - len(text[start:].lstrip())
-    groups = _groups(text, scan(text, start), schema, plan)
+    pieces = list(islice(scan(text, start), _MOST_VALUES + 1))
+    if len(pieces) > _MOST_VALUES:
+        message = f"the reply holds more than {_MOST_VALUES:,} separate JSON values"
+        status = Status.TRUNCATED if cut else Status.INVALID
+        return Reading(status, problems=(Problem("too-many", message),), cut=cut)
+    groups = _groups(text, pieces, schema, plan)
     # A citation such as [1], or {} in a line of prose, gives way to anything more deliberate.
     deliberate = ends_of(group for group in groups if _is_deliberate(text, group))
     attempts = [Fit(group, schema, plan, metadata) for group in deliberate]
     if not attempts:
-        fits = [Fit([piece], schema, plan, metadata) for piece in ends_of(scan(text, start))]
+        fits = [Fit([piece], schema, plan, metadata) for piece in ends_of(pieces)]
         attempts = [fit for fit in fits if fit.valid and not fit.repairs]
     if not attempts:
         return None
@@ -63,7 +70,7 @@ def read_json(
 
 
 def _groups(
-    text: str, pieces: Iterator[Piece], schema: Schema, plan: Plan
+    text: str, pieces: Iterable[Piece], schema: Schema, plan: Plan
 ) -> Iterator[list[Piece]]:
     """Each piece alone, except that neighbouring entries of the schema's list go together."""
     group: list[Piece] = []

@@ -25,6 +25,7 @@ _TOKEN_STUB = pattern(r"(?:-|\.|[eE][+-]?|t|tru?|f|fa|fals?|n|nul?|\\?u[0-9a-fA-
 _SCALAR = pattern(
     r'(?:```\w*+\s*+)?("(?:[^"\\]++|\\.)*+"|-?\d[\d.eE+-]*+|true|false|null)\s*+(?:```)?'
 )
+_MORE_MEMBERS = pattern(r'\s*+,\s*+(?="[^"\n]{1,100}"\s*+:)')
 _GAP = pattern(r"[\s,:]*+")
 
 _SYNTAX = {
@@ -84,6 +85,9 @@ def scan(text: str, position: int = 0) -> Iterator[Piece]:
         if opener.lastgroup is None:
             continue
         position, depth, closed = _extent(text, start)
+        if closed and (more := _MORE_MEMBERS.match(text, position)):
+            # The value was closed too early, or lacks its first bracket: it is only a part.
+            position = _extent(text, skip(_TO_BRACKET, text, more.end()), 1)[0]
         if depth > MAX_DEPTH:
             message = f"the JSON is nested more than {MAX_DEPTH} deep"
             yield Piece(start, position, problem=Problem("depth", message, (start, position)))
@@ -91,9 +95,9 @@ def scan(text: str, position: int = 0) -> Iterator[Piece]:
             yield _decode(text, start, position, closed)
 
 
-def _extent(text: str, position: int) -> tuple[int, int, bool]:
+def _extent(text: str, position: int, depth: int = 0) -> tuple[int, int, bool]:
     """Where the value ends, how deep it goes, and whether a bracket or a fence closed it."""
-    depth = deepest = 0
+    deepest = depth
     while position < len(text) and (sign := text[position]) != '"':
         if sign == "`":
             return position, deepest, True

@@ -9,15 +9,18 @@ from retally.reading.options import Options
 from retally.reading.page import Candidate, Page, faulty, hedged
 from retally.reading.result import Span, Status
 
-_WRAPPER = r"""[\s*_`"'“‘$(\[{<【「:,#]|\\{1,2}(?:[(\[]|(?:text|math|boxed|bf|rm)[a-z]*)"""
+_WRAPPER = (
+    r"""[\s*_`"'“‘$(\[{<【「:,#→⇒➡👉✅\ufe0f]"""
+    r"|\\{1,2}(?:[(\[]|(?:text|math|boxed|bf|rm)[a-z]*)"
+)
 WRAPPERS = pattern(rf"(?:{_WRAPPER})*+")
 LEAD = pattern(rf"(?:{_WRAPPER}|(?:{cues.FILLER})(?![a-z]))*+")
 NOTHING_MORE = pattern(r"(?:[\W_]|です|입니다)*+\Z")
 _CLOSERS = pattern(r"""(?:[*_`"'”’$)\]}>】」]|\\[)\]])*+""")
 _TO_TEXT = pattern(r"""(?:[\s.:,*_`"'”’$)\]}>】」–—]|- |\\[)\] ,;:]|\\quad)*+""")
 _JOINT = pattern(
-    r"(?:\s*+(?:[,/&+、;和与或]|(?:and/or|or|oder|ou|или|and|und|и)\b))++\s*+"
-    r"(?:(?:maybe|perhaps) )?| (?=\w\W*\Z|\w \w\b)"
+    r"(?:\s*+(?:[,/&+、;和与或]|(?:and/or|\(?or|oder|ou|или|and|und|и)\b))++\s*+"
+    r"(?:(?:maybe|perhaps|possibly) )?| (?=\w\W*\Z|\w \w\b)"
 )
 _OR = pattern(r"or|oder|ou|или|或")
 _NEXT_WORD = pattern(r" +([a-z]+|[=<>+×∝]|\\(?![)\] ]|q?quad|text))")
@@ -29,6 +32,10 @@ _FOLLOWS_LABEL = pattern(
     r"is|because|since|as|and|or|which|but|with|for|based|due|if|so|not|here|seems|appears"
     r"|corresponds|matches|ist|es|est"
 )
+# "No idea" and "I cannot" open with a label of yes/no and Roman options; "No it is not" answers.
+_ORDINARY_WORDS = ("no", "i", "none")
+_OPENS_CLAUSE = pattern(r"it|the|this|that|there|they|he|she|we|i|you|of")
+_GLOSS = pattern(r"(?: ?\((?!or )[^()\n]{3,80}\))?")
 _VERB = pattern(r"is|are|was|were|does|do|has|have|would|can|cannot|describes")
 
 
@@ -41,7 +48,7 @@ class LabelReader:
         """A label, unless it is an article, a pronoun or a variable that looks like one."""
         low = self.page.low
         token = self._labels.token.match(low, at, end)
-        if not token or not self._labels.are_letters:
+        if not token or not (self._labels.are_letters or token[0] in _ORDINARY_WORDS):
             return token
         following = _NEXT_WORD.match(low, token.end(), end)
         if (
@@ -50,6 +57,9 @@ class LabelReader:
             or _FOLLOWS_LABEL.fullmatch(following[1])
         ):
             return token
+        if not self._labels.are_letters:
+            is_label = _OPENS_CLAUSE.fullmatch(following[1]) or self.has_own_text(token, end)
+            return token if is_label else None
         letter = self.page.text[at]
         if not letter.isupper() or not self.label(token):
             return None
@@ -76,12 +86,21 @@ class LabelReader:
         if rest < end and not self.multiple and self.label(token):
             stop = page.sentence_end(rest, end)
             if self.has_own_text(token, end):
-                is_hedged = _OR_ANOTHER.search(low, rest, stop)
-                return hedged((token.start(), stop)) if is_hedged else self.of_tokens([token])
+                if _OR_ANOTHER.search(low, rest, stop):
+                    return hedged((token.start(), stop))
+                return (
+                    self._with_joined(token, end)
+                    if " or " in low[rest:stop]
+                    else self.of_tokens([token])
+                )
             if stop - rest > low[rest].isalpha() and self.options.with_text(low[rest:stop]):
                 message = "the label and the text name different options"
                 return faulty(Status.AMBIGUOUS, "mismatch", message, (token.start(), stop))
-        tokens = [token]
+        return self._with_joined(token, end)
+
+    def _with_joined(self, token: re.Match[str], end: int) -> Candidate:
+        """The label with any others that a comma, "and" or "or" joins to it."""
+        low, tokens = self.page.low, [token]
         while joint := _JOINT.match(low, self._past_own_text(tokens[-1], end), end):
             other = self.token(skip(LEAD, low, joint.end(), end), end)
             if not other or self._opens_clause(other, end, joint[0]):
@@ -98,6 +117,7 @@ class LabelReader:
         own = self.options.text_of(self.label(token))
         rest = skip(_TO_TEXT, low, token.end(), end)
         after = rest + len(own) if own and low.startswith(own, rest, end) else token.end()
+        after = skip(_GLOSS, low, skip(_CLOSERS, low, after, end), end)
         return skip(_CLOSERS, low, after, end)
 
     def _opens_clause(self, token: re.Match[str], end: int, joint: str) -> bool:

@@ -9,6 +9,7 @@ from retally.reading import cues
 from retally.reading.lazy import pattern, skip
 from retally.reading.page import REACH, Candidate, Page, Rank, Values, ends_of
 from retally.reading.plan import Plan
+from retally.reading.result import Span
 
 _BOX = pattern(r"box(?:ed ?\{|(?<=\\fbox)\{|ed(?<=\\boxed) (?=[\w-]))")
 _BRACE = pattern(r"\\.|[{}]")
@@ -25,13 +26,22 @@ _FIELD = pattern(
 _FIELD_KEY = pattern(r"""["'](?:(?:final|correct|my)[_ ]?)?\Z""")
 _HASHES = pattern(r"#### ?(?=[-$]?[\d.][\d,./]*+[ \t]*+(?:\n|\Z)|\(?[a-z]\)?[ \t]*+(?:\n|\Z))")
 _OTHER_SCRIPTS = pattern("|".join(cues.OTHER_SCRIPT_WORDS))
-_GAP = pattern(r"(?:[\s*:>#`]|_++(?=\s)|\\\[|\$\$|\\\\|(?<=\n)-(?=\s)){0,80}+")
+# ">" is markup only where it quotes a line or ends an arrow.
+_GAP = pattern(
+    r"(?:[\s*:`]|#(?=[\s#]|\d+\b)|(?<=[\n=>])>|_++(?=\s)|\\\[|\$\$|\\\\|(?<=\n)-(?=\s)"
+    r"|~~[^~\n]{1,40}~~|</?(?:b|strong|em|p)>){0,80}+"
+)
+_CLOSING_BRACE = pattern(r" ?\}")
+_FENCED = pattern(r"```(?:text|plaintext)?\r?\n([^\n`]{1,100})\n```")
 _FIRST_STEP = pattern(r"(?:1[.)]|step 1\b:?) \W{0,2}[^\W\d]+ ")
 _LONGEST_BOX = 2000
 _LABEL_LINE = pattern(
-    rf"\n[ #*]{{0,6}}(?:final )?({'|'.join(cues.LABEL_WORDS)})[* ]{{0,3}}:(?![* ]{{0,3}}\r?\n)"
+    rf"\n[ #*]{{0,6}}(?:final |my )?({'|'.join(cues.LABEL_WORDS)})"
+    r"[* ]{0,3}:(?![* ]{0,3}\r?\n)"
 )
-_AFTERTHOUGHT = pattern(r"[)*$]{0,3}(?:\?| (?:only )?if (?!we\b|you\b|round))")
+_AFTERTHOUGHT = pattern(
+    rf"[)*$]{{0,3}}(?:\?| (?:only )?if (?!we\b|you\b|round)|{cues.DENIED_AFTER})"
+)
 # A lone backslash before a letter is LaTeX that the model did not escape, as in "\frac".
 _ESCAPE = pattern(r'\\[\\"/]|(?:\\u[0-9a-fA-F]{4})+')
 
@@ -70,6 +80,12 @@ def loosely_marked(page: Page, values: Values) -> list[Candidate]:
         line = values.stated(page, skip(_GAP, page.text, end), page.line_end(end), enclosed=True)
         if line and not line.weak and not page.text[line.end : page.line_end(end)].strip(" .*)]\r"):
             found.append(_placed(line, start, Rank.LINE, ("answer-phrase",), set_apart=True))
+    tag = low.rfind("<answer>") if "<" in low else -1
+    if tag >= 0 and "</answer>" not in low and _opens_line(page, tag):
+        # A harness that stops at the closing tag does not save it.
+        found += _behind(page, values, tag, tag + len("<answer>"), Rank.LINE, ("answer-tag",))
+    if fenced := _FENCED.fullmatch(low):
+        found += _inside(page, values, fenced.span(), fenced.span(1), "code-fence")
     for candidate in found if values.can_grow else ():
         # "Result: 12" may be one step of a working that goes on.
         is_step = low.startswith(("result", "solution", "value"), candidate.origin)
@@ -124,7 +140,9 @@ def _linked(
     is_line = joined["colon"] is not None
     rank = Rank.FINAL if cues.FINAL.search(lead[-24:]) else Rank.LINE if is_line else Rank.PHRASE
     repairs = () if is_line and link is cues.LINK else ("answer-phrase",)
-    return _behind(page, values, start, joined.end(), rank, repairs, own_line or not sentence)
+    # The cue may stand in a text command of its own.
+    position = skip(_CLOSING_BRACE, low, joined.end()) if "{" in lead else joined.end()
+    return _behind(page, values, start, position, rank, repairs, own_line or not sentence)
 
 
 def is_meant(lead: str, link: str) -> bool:
@@ -139,6 +157,15 @@ def is_meant(lead: str, link: str) -> bool:
     if cues.CONDITION.match(rest) and "would" not in link and "," in rest:
         return True
     return bool(cues.CONCLUSION.search(rest))
+
+
+def own_part(low: str, start: int, end: int) -> Span | None:
+    """A sentence without the answer that it only supposes or quotes. None if nothing is left."""
+    for cue in _followed_by("answer", cues.LINK).finditer(low, start, end):
+        if not is_meant(low[start : cue.start()], low[cue.end() : end]):
+            turn = low.find(" but ", cue.end(), end)
+            return (turn + 1, end) if turn >= 0 else None
+    return start, end
 
 
 def _behind(
@@ -176,7 +203,8 @@ def _inside(
     """The answer that a box, tag, field or pattern encloses."""
     content = page.low[inner[0] : inner[1]]
     start, end = inner[1] - len(content.lstrip()), inner[0] + len(content.rstrip())
-    if start >= end or (len(content) > 1 and cues.PLACEHOLDER.match(content.strip().lstrip("<[("))):
+    content = content.strip()
+    if not content or (content != "x" and cues.PLACEHOLDER.match(content.lstrip("<[("))):
         return []
     found = values.stated(page, start, end, enclosed=True)
     if found is None:

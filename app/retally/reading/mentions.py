@@ -13,22 +13,23 @@ _NAMED = pattern(
     r"(?<![A-Za-z\d)])\(([A-Z]|\d{1,2}(?=\)\W*\Z)|[a-z](?=\)\W*\Z))\)|\[([A-Z])\]|\*\*([A-Z])[.):*]"
     r"""|\b(?i:option|choice|letter|answer)s? [*("']{0,3}([A-Z]|\d{1,2})\b"""
     r"|(?:选项|是)\(?([A-Z])\b"
-    r"""|\b(?:is|be|[Ii]t['’]s|with|to|an?|actually):?"""
-    r""" ["'$]?([A-Z])["'$]?(?=[.:)]|\s*\Z|, | because)"""
+    r"""|\b(?:is|be|[Ii]t['’]s|with|to|an?|actually|leaves|so):?"""
+    r""" ["'$]?([A-Z])["'$]?(?=[.:)]|\s*\Z|, | because| as the)"""
 )
+_BEFORE_TEXT = pattern(r"""(?<=[a-z:,] )["“]?([A-Z])[.)]""")
 _QUOTES = pattern(
     r"(?:option [a-z]|\([a-z]\))\** (?:shows|says|states|refers|claims|mentions|first)\b"
 )
 _CLAUSE = pattern(r"[,;:] |\b(?:because|since|while|whereas|but|as it|as they)\b")
 _COPULA = pattern(r"\b(?:is|are)\b")
-_COMPARED = pattern(r"\b(?:than|compared (?:to|with)|except|besides)(?: \w+){0,5} \Z")
+_COMPARED = pattern(r"\b(?:than|compared (?:to|with)|except|besides|despite)(?: \w+){0,5} \Z")
 _PREDICATE = pattern(
-    r"(?:\b(?:is|are|be|was|were|called|as|will|would)|=|是|为)"
+    r"(?:\b(?:is|are|be|was|were|called|as|will|would|likely that)|=|是|为)"
     r"""(?: (?:the|an?|approximately|about|most|\w+ly))*[ *"'$:]*\Z|\*\*\Z"""
 )
 _IN_LIST = pattern(r",? (?:or|and) |, \w+(?:,| and| or)")
 _COMMON_WORD = pattern(r"(?:no|yes|true|false|none|all|both|one|[a-z])\Z")
-_ENDS_PHRASE = pattern(r"""[.,:;!)\]*"'”]|\s*(?:\n|\Z)""")
+_ENDS_PHRASE = pattern(r"""[.,:;!)\]*"'”/]|\s*(?:\n|\Z)| (?:and|or) (?:yes|no|true|false)\b""")
 _ARITHMETIC = pattern(r" ?[-+*/×=^] ?[\d(]")
 
 
@@ -74,6 +75,12 @@ def _labels_in(reader: LabelReader, start: int, end: int) -> Iterator[re.Match[s
     for named in _NAMED.finditer(reader.page.text, start, end):
         token = reader.token(named.start(named.lastindex or 0), end)
         if token and reader.label(token):
+            yield token
+    # In "points to B. neon", the label's full stop seems to end the sentence.
+    for named in _BEFORE_TEXT.finditer(reader.page.text, start, end):
+        line_end = reader.page.line_end(named.end())
+        token = labels.token.match(low, named.start(1), line_end)
+        if token and reader.has_own_text(token, line_end):
             yield token
 
 

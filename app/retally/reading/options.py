@@ -12,11 +12,15 @@ from retally.reading.result import Span
 
 _MARKUP = pattern(r"\\(?:text\w*|math\w+|left|right|[,;! ()\[\]])|[\s*_`$\"'“”‘’{}\\]+")
 _DEGREES = pattern(r"\^?\{?\\circ\}?|\*?\\degree| degrees?\b|度")
+_FRACTION = pattern(r"\\[dt]?frac\{(\w+)\}\{(\w+)\}")
 _POINT_ZERO = pattern(r"(?<=\d)\.0+(?!\d)")
 _ARTICLE = pattern(r"(?:the|an?) (?=\w\w)")
 _ALPHABET = tuple("ABCDEFGHIJKLMNOPQRSTUVWXYZ")
+_MARKUP_ROOM = 60
+"""Characters that wrappers may add to an option's text, besides spacing as long as the text."""
+_CIRCLED = dict(zip("123456789", "①②③④⑤⑥⑦⑧⑨", strict=True))
 _MORE_DIGITS = pattern(r"(?<=\d)[.,]?\d")
-_JOINED_BEFORE = pattern(r"(?<=[a-z\d√^/{_-])|(?<=\d[.,])")
+_JOINED_BEFORE = pattern(r"(?<=[a-z\d√^/{_−-])|(?<=\d[.,])")
 _JOINED_AFTER = pattern(
     r"(?<=\d)(?:\d|[.,/](?!0\b)\d|[a-z√π^]| ?\\(?:sqrt|pi))|(?<=[a-z])(?!e?s\b|d\b)[a-z\d]"
 )
@@ -26,7 +30,9 @@ def plain(text: str) -> str:
     """Lower-case option text without the markup and spacing that vary from telling to telling."""
     if text.isalnum() and text.isascii():
         return text
-    text = text.strip()
+    text = text.strip().replace("−", "-")
+    if "frac" in text:
+        text = _FRACTION.sub(r"\1/\2", text)
     if article := _ARTICLE.match(text):
         text = text[article.end() :]
     if "circ" in text or "degree" in text or "度" in text:
@@ -34,6 +40,12 @@ def plain(text: str) -> str:
     if ".0" in text:
         text = _POINT_ZERO.sub("", text)
     return _MARKUP.sub("", text).strip(".,;:。!").removeprefix("(").removesuffix(")")
+
+
+def _spellings(text: str) -> tuple[str, ...]:
+    if text.endswith("°"):
+        return text.replace("°", " degrees"), text, text[:-1]
+    return (f"-{text[1:]}", f"−{text[1:]}") if text.startswith(("-", "−")) else (text,)
 
 
 class Labels:
@@ -45,12 +57,13 @@ class Labels:
         self.are_words = any(len(label) > 1 and not label.isdigit() for label in labels)
         self._by_case = {narrow(label).lower(): label for label in labels}
         self._by_case |= {narrow(label): label for label in labels}
-        spellings = sorted({narrow(label).lower() for label in labels}, key=len, reverse=True)
+        self._by_case |= {_CIRCLED[label]: label for label in labels if label in _CIRCLED}
+        spellings = sorted({spelling.lower() for spelling in self._by_case}, key=len, reverse=True)
         # Any letter or number reads as a label, so that one outside the options can be reported.
         others = ["[a-z]"] if self.are_letters else [] if self.are_words else [r"\d{1,3}"]
         self.token = re.compile(
             f"(?:{'|'.join([*map(re.escape, spellings), *others])})"
-            r"(?![a-zà-ɏ\d]|['’_-][a-z\d]|[.,/]\d|\.[a-z]\.|\(\w+,)"
+            r"(?![a-zà-ɏ\d]|['’_-][a-z\d]|[.,/]\d|\.[a-z]\.|\(\w+,|\((?:[nx]|log)\b)"
         )
 
     def named(self, written: str) -> str | None:
@@ -80,9 +93,15 @@ class Options:
     def _plains(self) -> list[tuple[str, str]]:
         return [(plain(self.text_of(label)), label) for label in self.labels.all if self._texts]
 
+    @property
+    def _longest(self) -> int:
+        return max(map(len, map(str, self._texts.values())))
+
     def with_text(self, written: str) -> list[str]:
         """The options whose whole text this is."""
-        wanted = plain(written) if self._texts else ""
+        if not self._texts or len(written) > _MARKUP_ROOM + 2 * self._longest:
+            return []
+        wanted = plain(written)
         return [label for text, label in self._plains if text == wanted] if wanted else []
 
     def opens_with_own_text(self, label: str | None, written: str) -> bool:
@@ -96,10 +115,7 @@ class Options:
         """Where option texts stand as whole words. One inside a longer one does not count."""
         found = []
         for label in self.labels.all if self._texts else ():
-            text = self.text_of(label).rstrip(".")
-            for spelling in (
-                (text.replace("°", " degrees"), text, text[:-1]) if text.endswith("°") else (text,)
-            ):
+            for spelling in _spellings(self.text_of(label).rstrip(".")):
                 place = low.find(spelling, start, end) if spelling else -1
                 while place >= 0:
                     stop = place + len(spelling)

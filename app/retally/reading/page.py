@@ -12,12 +12,14 @@ from retally.reading.lazy import pattern
 from retally.reading.result import Problem, Span, Status
 
 # One character for one, so that places on the page are places in the reply.
-_NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x3000: 0x20}
-_LATIN_AND_SYMBOLS = bytes([*range(0xCE), 0xE2, 0xF0])
-_WIDE = pattern("[\uff01-\uff5e\u3000]")
+_NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x2011: ord("-")}
+_NARROW |= dict.fromkeys((0xA0, 0x2009, 0x200B, 0x202F, 0x3000), ord(" "))
+_SPECIAL = pattern(f"[{''.join(map(chr, _NARROW))}]")
+_ASCII = bytes(range(0x80))
+_OTHER_SCRIPT = pattern("[^\x00-\u037f\u2000-\u2fff\U00010000-\U0010ffff]")
 _SENTENCE_END = pattern(
     r"""[.!?\n。](?:(?<=[\n。])|[*"'”)]{0,3}(?=\s|\Z)(?<!\b[A-Z]\.[A-Z]\.)(?<!approx\.)"""
-    r"(?<!\b(?:Mr|Ms|Dr|St|Mt|vs|Jr)\.)(?<!\b(?:Mrs|e\.g|i\.e)\.))"
+    r"(?<!\b(?:Mr|Ms|Dr|St|Mt|vs|Jr)\.)(?<!\b(?:Mrs|e\.g|i\.e)\.)(?<!\bProf\.)(?<! v\.))"
 )
 
 _T = TypeVar("_T")
@@ -31,10 +33,19 @@ class Page:
 
     def __init__(self, raw: str, *, is_cut: bool = False) -> None:
         self.raw, self.is_cut = raw, is_cut
-        self.beyond_latin = not raw.isascii() and _is_beyond_latin(raw)
-        self.text = narrow(raw) if self.beyond_latin else raw
-        # İ is the one letter whose lower case is longer.
-        self.low = self.text.replace("İ", "I").lower()
+        if raw.isascii():
+            self.text, self.low, self.beyond_latin = raw, raw.lower(), False
+            return
+        # Most texts are ASCII but for a few signs. Looking at those alone is several times as fast.
+        encoded = raw.encode(errors="surrogatepass")
+        rest = encoded.translate(None, _ASCII).decode(errors="surrogatepass")
+        self.beyond_latin = bool(_OTHER_SCRIPT.search(rest))
+        self.text = narrow(raw) if _SPECIAL.search(rest) else raw
+        if self.text is raw and rest == rest.lower():
+            self.low = encoded.lower().decode(errors="surrogatepass")
+        else:
+            # İ is the one letter whose lower case is longer.
+            self.low = self.text.replace("İ", "I").lower()
 
     def line_start(self, position: int) -> int:
         floor = max(0, position - REACH)
@@ -67,13 +78,9 @@ class Page:
         return [*spans, (start, end)] if start < end else spans
 
 
-def _is_beyond_latin(text: str) -> bool:
-    # By lead bytes, which is several times as fast as a search for the characters.
-    return bool(text.encode(errors="ignore").translate(None, _LATIN_AND_SYMBOLS))
-
-
 def narrow(text: str) -> str:
-    return text.translate(_NARROW) if not text.isascii() and _WIDE.search(text) else text
+    """The text with plain characters for full-width ones and for special spaces and hyphens."""
+    return text.translate(_NARROW) if not text.isascii() and _SPECIAL.search(text) else text
 
 
 class Rank(IntEnum):

@@ -9,12 +9,12 @@ from retally.reading.page import REACH, Candidate, Page, hedged
 from retally.reading.quantities import number_in
 
 _PAIRS = (
-    ("**", "**"), ("*", "*"), ("`", "`"), ('"', '"'), ("'", "'"), ("“", "”"), ("‘", "’"),
-    ("«", "»"), ("「", "」"), ("$$", "$$"), ("$", "$"), ("\\\\(", "\\\\)"), ("\\(", "\\)"),
-    ("\\[", "\\]"),
+    ("**", "**"), ("*", "*"), ("_", "_"), ("`", "`"), ('"', '"'), ("'", "'"), ("“", "”"),
+    ("‘", "’"), ("«", "»"), ("「", "」"), ("$$", "$$"), ("$", "$"), ("\\\\(", "\\\\)"),
+    ("\\(", "\\)"), ("\\[", "\\]"),
 )  # fmt: skip
 _COMMAND = pattern(r"\\{1,2}(?:text|textbf|mathrm|mathbf|boxed)\{")
-_INITIALS = pattern(r"\b\w\.\w\.\Z")
+_OWN_FULL_STOP = pattern(r"(?:\b\w\.\w|\\right)\.\Z")
 _FORMULA = pattern(
     r"\$\$([^$]{1,400})\$\$|\$([^$]{1,400})\$(?!\d)|\\\((.{1,400}?)\\\)|\\\[(.{1,400}?)\\\]"
 )
@@ -24,7 +24,8 @@ _PROSE = pattern(
 )
 _TEXT_COMMAND = pattern(r"\\(?:text\w*|mathrm|begin|end)\{[^{}]*\}")
 _REASON = pattern(
-    r",? (?:because|since|which|as it|as this)\b|, (?:as|so|and|but|where)\b| [-–—] (?=[a-z]{2})"
+    r",? (?:because|since|which|as it|as this)\b|, (?:as|so|but|where)\b| [-–—] (?=[a-z]{2})"
+    r"|, and (?:its?|this|that|he|she|they|i|we|there|(?:\S+ ){1,4}(?:is|are|was|were|has))\b"
 )
 _FILLER = pattern(
     r"(?:(?:therefore|thus|simply|clearly|approximately|about|probably|equal to),? )*+"
@@ -36,13 +37,19 @@ _NO_FRAGMENT = pattern(
     r"|\A(?:\d+[.)] |#|[-*] |```)|[:?]\**\Z"
 )
 _ABOUT_THE_ANSWER = pattern(
-    r"not |(?:based|derived|obtained|supported|consistent|given|found|provided)"
+    r"(?<!: )(?<!:\*\* )not |(?:based|derived|obtained|supported|consistent|given|found|provided)"
     r" (?:on|in|by|with|from)"
     r"|(?:correct|incorrect|unclear)[,.]? (?:because|since|as)|as follows"
 )
 _SHORT_ANSWER = 8
 """Words. A longer line is a sentence about the answer."""
-_INITIAL = pattern(r"[ .][A-Z]\. [A-Z]")
+# The full stop of an initial ends nothing, though that of a lone letter does: "B. It is…".
+_INITIAL = pattern(r"(?<=[ .][A-Z])\. [A-Z]")
+_FIRST_INITIAL = pattern(r"(?<=[A-Z])\. [A-Z]\.")
+_ABBREVIATION = pattern(r"\b[A-Z][a-z]{0,3}\. (?:\d|[a-z]{2})")
+_NO_ATTEMPT = pattern(
+    r"(?i:i (?:do not|don['’]t) know\W*\Z|i['’ ]a?m not sure|i have no idea)|.*\byou\b.*\?\Z"
+)
 _CLOSERS = pattern(r"""[.!]?[*"'”)]+""")
 _SEVERAL = pattern(r"[,;]|\b(?:and|or)\b")
 _STATES = pattern(
@@ -60,7 +67,7 @@ def unwrapped(page: Page, start: int, end: int) -> Candidate | None:
         span, inner = (start, end), text[start:end]
         start += len(inner) - len(inner.lstrip())
         inner = inner.strip()
-        if not _INITIALS.search(inner[-5:]):
+        if not _OWN_FULL_STOP.search(inner[-7:]):
             inner = inner.removesuffix(".").removesuffix("。")
         end = start + len(inner)
         for opening, closing in _PAIRS:
@@ -96,8 +103,7 @@ def _statement(page: Page, start: int, end: int) -> tuple[int, int] | None:
     filler = _FILLER.match(low, start, end)
     start = filler.end() if filler else start
     stop = page.sentence_end(start, end)
-    # The full stop of an initial, as in "John F. Kennedy", ends nothing.
-    while stop < end and _INITIAL.match(page.text, max(0, stop - 2)) and stop - start > 1:
+    while stop < end and _goes_on(page.text, start, stop):
         stop = page.sentence_end(stop + 1, end)
     closers = _CLOSERS.match(low, stop, end)
     stop = closers.end() if closers else stop
@@ -114,6 +120,13 @@ def _statement(page: Page, start: int, end: int) -> tuple[int, int] | None:
         return start, bold
     reason = _REASON.search(low, start, stop)
     return start, reason.start() if reason else stop
+
+
+def _goes_on(text: str, start: int, stop: int) -> bool:
+    """Whether a full stop belongs to an initial or an abbreviation, as in "No. 5" or "E. coli"."""
+    initial = _INITIAL if stop - start > 1 else _FIRST_INITIAL
+    shortened = _ABBREVIATION.search(text, max(start, stop - 4), stop + 4)
+    return stop - start < REACH and bool(initial.match(text, stop) or shortened)
 
 
 class Texts:
@@ -133,7 +146,7 @@ class Texts:
         low, size = page.low, len(page.low)
         first, last = (0, page.line_end(0)), (page.line_start(size), size)
         gives_up = cues.UNABLE.search(low, *first) and len(low[: first[1]].split()) > 4
-        if gives_up or refusal(page.raw, whole=True):
+        if gives_up or _NO_ATTEMPT.match(page.text, *first) or refusal(page.raw, whole=True):
             return None
         lines = [line for line in (first, last) if _is_fragment(low[line[0] : line[1]].strip())]
         if lines:
@@ -208,6 +221,8 @@ class Formulas:
 
 
 def _is_formula(low: str) -> bool:
+    if low.count("{") - low.count("\\{") > low.count("}") or "boxed" in low:
+        return False
     return any(map(str.isalnum, low)) and not _PROSE.search(_TEXT_COMMAND.sub("", low))
 
 

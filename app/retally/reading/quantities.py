@@ -8,7 +8,7 @@ from retally.reading import cues
 from retally.reading.conclusion import concludes, telling_sentences
 from retally.reading.lazy import pattern, skip
 from retally.reading.numbers import NUMBER, NUMBER_START, value_of
-from retally.reading.page import Candidate, Page, faulty, hedged
+from retally.reading.page import REACH, Candidate, Page, faulty, hedged
 from retally.reading.result import Status
 
 _WRAPPER = (
@@ -22,7 +22,7 @@ _LEAD = pattern(
 )
 _VERB = pattern(
     r"(?:\b(?:is|are|was|were|be|equals?|gets?|gives?|makes?|(?:total|sum|average) of|comes to"
-    r"|totals?)(?: us)?\b|=|≈|\\approx|:|是|为|等于)"
+    r"|totals?|it (?:will |would )?takes?)(?: us)?\b|=|≈|\\approx|:|是|为|等于)"
     rf"(?:{_WRAPPER}|(?:{cues.FILLER}|only|a total of|at)(?![a-z]))*+\Z"
 )
 _BOLD = pattern(r"\*\*[$\\(]*\Z")
@@ -30,20 +30,37 @@ _OPERAND = pattern(r"(?:[+×÷/^√]|[\d)] ?[-*x−]|\\times|\\cdot|\\div|\\sqrt
 _VARIABLE = pattern(r"\b(?:at|when|for|if|where) \$?[a-z] ?= ?\Z")
 _CIRCUMSTANCE = pattern(r"\b(?:after|before|in|for|during|within|on|at|into|among) \$?\Z")
 _CONTEXT = pattern(
-    r"(?:\b(?:than|least|most|above|below|under|over|between|from|step|rule|figure|table|page"
-    r"|question|every|each|per|nearest|not|out of|all|these|those|the|which|no|this|e\.g\.,?|if)"
-    r"|\b(?:between|from) \S+ (?:and|to)|[<>≤≥#(])[ $]*\Z"
+    r"(?:\b(?:than|least|most|above|below|under|over|between|from|up to|such as|step|rule"
+    r"|figure|table|page|question|every|each|per|nearest|not|out of|all|these|those|the|which"
+    r"|no|this|e\.g\.,?|if)"
+    r"|\b(?:between|from) \S+ (?:and|to)|[<>≤≥±#(]|\\(?:pm|[lg]eq?))[ $]*\Z"
 )
 
 # After a number
 _OPERATION = pattern(
-    r"\(\d|[xyznk]\b|(?:[:./]|\*\*)\d"
+    r"\(\d|[xyznkie]\b|(?:[:./万亿億만억]|\*\*|_\{?)\d|\.?\\(?:overline|bar|dot)\b|[⁰¹²³⁴-⁹]"
+    r"| (?:squared|cubed|factorial|repeating|recurring|to the power|point \w)|(?<=\b1) in \d"
+    r"|(?: |\\[,; ])*\\(?:ln|log|sin|cos|tan|exp|over|choose|times|cdot)(?![a-z])"
     r"|[*]{0,2} ?(?:[+−×÷·√π]|-(?! ?[a-z])|/(?![a-z])|\^(?!\{?\\circ)"
     r"|! ?[-+*/=]|(?<!\*)\* ?[\d(]|x ?\d|\\(?:times|cdot|div|pi|sqrt|frac|pm)|pi\b|sqrt)"
 )
+_MIXED_UNITS = (
+    "h|hrs?|hours?|m|mins?|minutes?|s|secs?|seconds?|years?|months?|weeks?|days?|ft|foot|feet|in"
+    "|inch(?:es)?|lbs?|pounds?|oz|ounces?|dollars?|cents?"
+)
+_MONTHS = "january|february|march|april|june|july|august|september|october|november|december"
+# The rest of a value in several parts: "2 hours 30 minutes", 5'4", "3 June 2020".
+_MORE_PARTS = pattern(
+    rf" ?(?:{_MIXED_UNITS}),? (?:and )?\d+ ?(?:{_MIXED_UNITS})\b|[h'′°] ?\d"
+    rf"|(?:st|nd|rd|th)? (?:of )?(?:{_MONTHS}|may(?=,? \d))\b"
+)
+# A factorial or a second number, unless it is in an aside, a restatement or a unit's exponent.
+_MORE_IN_BOX = pattern(r"!|(?:[\^_]\{?-?\d+|(?!\\approx)[^\d(=≈])*+\d")
 _ALTERNATIVE = pattern(
     r"(?P<unit>%|°| ?[a-z]{1,12}(?= or))?(?:[ *_$}]|\\[)\]]){0,6}"
-    r"(?:,? or (?:maybe |possibly |perhaps )?| to |[-–](?=\d)| and (?=\S+\Z)"
+    r"(?:,? or (?:maybe |possibly |perhaps )?| to |[-–~到至或](?=\d)| and (?=\S+\Z)"
+    r"| (?:oder|ou|o|или|bis|à|hasta|до) | – (?=\S+(?: \w+)?\Z)"
+    r"|(?P<same> [a-z]+) to (?=\S+(?P=same)\b)"
     r"|, (?=[-\d, .]+(?:(?:and|or) [-\d.]+)?\)?\Z))"
     rf"(?:{_WRAPPER}|[a-z] ?= ?)*+"
 )
@@ -51,6 +68,7 @@ _UNIT = pattern(r" ?(?:[%°]|\\text|(?!because|since|and|as|but|so)[a-z]+(?:/[a-
 _ONLY_A_UNIT = pattern(r"(?:[\W_]|\\[a-z]+)*+(?:[^\W\d]++[\W_]*+(?:(?<=\^)\d\W*+)?){0,2}\Z")
 _NOT_A_COUNT = pattern(
     r"(?:st|nd|rd|th|d)\b| (?:decimal|significant|of the)|-(?:digit|sided|step)|\)? ?="
+    r"| has no\b| is (?:false|impossible|wrong|incorrect)"
 )
 _ASIDE = pattern(
     r"[,;] (?!so )|\s\((?=[a-z]{2}|[^()]*\)\W*\Z)| (?:because|since|as|which|when|where|with|and) "
@@ -67,6 +85,9 @@ _EQUALS = pattern(r"=(?<![<>!]=)|≈|\\approx| equals\b")
 _WORKING = pattern(r"[-+−×÷/^·√π!*(\\]|\bx\b|\d")
 _LIST_MARK = pattern(r"\s*\d{1,2}[.)] ")
 _YEAR = pattern(r"(?:19|20)\d\d")
+_ONE_POINT = pattern(r"[-−]?\\?[$€]?[1-9][0-9]{0,2}\.[0-9]{3}")
+_NOT_PLAIN = "the answer is not a plain number"
+_TWO_WAYS = "the point may group thousands or begin the decimals"
 
 
 class _Weight(IntEnum):
@@ -96,6 +117,9 @@ class Numbers:
             if not found.problem or "=" not in low[start:end]:
                 return found
         result = _result(low, first, start, end)
+        is_boxed = enclosed and low.startswith("}", end)
+        if is_boxed and result and _MORE_IN_BOX.match(low, result.end(), end):
+            return faulty(Status.INVALID, "not-a-number", _NOT_PLAIN, (start, end))
         if result and not _OPERATION.match(low, result.end(), end):
             found = _candidate(low, result, end)
             # A sum after "Answer:" with more sums after it is the first step of a working.
@@ -104,8 +128,7 @@ class Numbers:
             )
             return found
         if result or enclosed:
-            message = "the answer is not a plain number"
-            return faulty(Status.INVALID, "not-a-number", message, (start, end), weak=not result)
+            return faulty(Status.INVALID, "not-a-number", _NOT_PLAIN, (start, end), weak=not result)
         return _later_in_sentence(page, start, end)
 
     def unmarked(self, page: Page) -> Candidate | None:
@@ -131,13 +154,24 @@ def _concluded(page: Page) -> Candidate | None:
     found = None
     for span in telling_sentences(page):
         number, weight = _main_number(page.low, *span)
-        is_firm = weight >= _Weight.STATED or concludes(page.low, span)
+        is_firm = (
+            weight >= _Weight.STATED
+            or concludes(page.low, span)
+            or (number and _was_worked_out(page.low, number))
+        )
         if number and (is_firm or not found):
             found = _candidate(page.low, number, span[1])
             found.repairs = ("missing-marker", *found.repairs)
             if is_firm:
                 break
     return found
+
+
+def _was_worked_out(low: str, number: re.Match[str]) -> bool:
+    """Whether the last sum before a number came to that number."""
+    sign = low.rfind("=", max(0, number.start() - REACH), number.start())
+    result = _number_at(low, sign + 1, number.start()) if sign >= 0 else None
+    return bool(result and value_of(result) == value_of(number))
 
 
 def _number_at(low: str, start: int, end: int) -> re.Match[str] | None:
@@ -225,6 +259,15 @@ def _candidate(low: str, number: re.Match[str], end: int) -> Candidate:
     value = value_of(number)
     if value is None:
         return faulty(Status.INVALID, "not-a-number", "the answer has no value", number.span())
+    if more := _MORE_PARTS.match(low, number.end(), end):
+        return faulty(Status.INVALID, "not-a-number", _NOT_PLAIN, (number.start(), more.end()))
+    if _ONE_POINT.fullmatch(number[0]) and cues.POINT_GROUPS.search(
+        low, max(0, number.start() - REACH), end
+    ):
+        # Models write decimal points in these languages too, but seldom with a zero at the end.
+        if not number[0].endswith("0"):
+            return faulty(Status.AMBIGUOUS, "separator", _TWO_WAYS, number.span())
+        value = re.sub(r"[^-\d]", "", number[0].replace("−", "-"))
     joint = _ALTERNATIVE.match(low, number.end(), end)
     other = NUMBER.match(low, joint.end(), end) if joint else None
     if joint and other and not _restates(low, value, joint["unit"] or "", other):

@@ -9,7 +9,7 @@ from retally.errors import InputError
 from retally.reading import truncation
 from retally.reading.choices import Choices
 from retally.reading.decide import find_answer
-from retally.reading.ending import ends_on_answer, survives_cut
+from retally.reading.ending import ends_on_answer, is_still_thinking, survives_cut
 from retally.reading.failures import error_message, refusal
 from retally.reading.finish import finish_of
 from retally.reading.json_reader import read_json
@@ -154,6 +154,8 @@ def _read_value(
         text, is_cut=bool(cut) or (may_infer and len(text) > 80 and truncation.dangles(text))
     )
     found, ran_on = find_answer(page, values, plan)
+    if may_infer and not ran_on and is_still_thinking(page, found):
+        return _truncated(truncation.UNFINISHED_REASONING)
     if found is None:
         return _unanswered(text, None, False) if ran_on else _unanswered(text, cut, may_infer)
     looks_cut = may_infer and truncation.stops_short(text)

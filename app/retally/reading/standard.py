@@ -5,7 +5,7 @@ from types import MappingProxyType
 
 from retally.reading.result import Problem, Span
 
-READER_VERSION = "1"
+READER_VERSION = "2"
 """Goes up whenever the same text under the same rules may read differently."""
 
 STANDARD_RULES: Mapping[str, str] = MappingProxyType(
@@ -15,7 +15,7 @@ STANDARD_RULES: Mapping[str, str] = MappingProxyType(
         "run-on": "Stop where the model runs on into a question or turn of its own.",
         "prose-before": "Allow text before a JSON answer.",
         "prose-after": "Allow text after the answer.",
-        "code-fence": "Take a JSON answer from a code fence.",
+        "code-fence": "Take the answer from a code fence.",
         "markdown": "Set aside Markdown emphasis and headings around the answer.",
         "latex": "Set aside LaTeX delimiters and text commands around the answer.",
         "boxed": "Take the answer from \\boxed{...}.",
@@ -24,7 +24,7 @@ STANDARD_RULES: Mapping[str, str] = MappingProxyType(
         "answer-phrase": "Take the answer from a phrase, such as 'the answer is', in any language.",
         "missing-marker": "Take an unmarked answer from the sentence that opens or concludes.",
         "correction": "Let a later answer replace an earlier one.",
-        "full-width": "Read full-width letters, digits and punctuation as the plain ones.",
+        "full-width": "Read full-width characters, special spaces and hyphens as the plain ones.",
         "letter-case": "Ignore the letter case of an option's label or an enum value.",
         "option-text": "Accept an option's text in place of its label.",
         "number-format": "Read separators, currency signs, units, powers of ten and number words.",

@@ -2,7 +2,7 @@
 
 import re
 
-from retally.reading.cues import PLEASANTRY
+from retally.reading.cues import PLEASANTRY, THINKING_ALOUD
 from retally.reading.finish import Finish
 from retally.reading.lazy import pattern
 from retally.reading.result import Cut
@@ -10,6 +10,7 @@ from retally.reading.result import Cut
 OPEN_REASONING = Cut("inferred", "the reasoning is never closed")
 OPEN_JSON = Cut("inferred", "the JSON is never closed")
 MID_SENTENCE = Cut("inferred", "the text ends in mid-sentence")
+UNFINISHED_REASONING = Cut("inferred", "the text is reasoning that never reaches an answer")
 LOOP = Cut("inferred", "the text ends in a loop")
 
 _STOPS = ".!?。！？…।؟۔．"
@@ -21,7 +22,7 @@ _DANGLING = pattern(
     r"|must|should|can|then|Wait|However|Therefore))\Z"
 )
 _SENTENCE_BREAK = pattern(r"[^\W\d][\w)][.!?] +¿?[^\W\da-z_]|[。！？]")
-_PROSE_END = pattern(r"""(?:[^\W\d_][,;:.!?"]{0,2} ["(¿]?[\w'’-]+|[\u3040-\u9fff]{4})\Z""")
+_PROSE_END = pattern(r"""(?:[^\W\d_][,;:.!?")]{0,2} ["(¿]?[\w'’-]+|[\u3040-\u9fff]{4})\Z""")
 _LIST_ITEM = pattern(r"\s*(?:[-*•]|\d+[.)])\s")
 _UNPUNCTUATED_SCRIPT = pattern("[\u0e00-\u0eff]")
 _ANSWER_LINE = pattern(r"(?:Answer|ANSWER)\W{0,2}:[^\n.]+\Z")
@@ -29,7 +30,11 @@ _FENCE = pattern(r"^[ \t]*```", re.MULTILINE)
 
 _SHORT = 300
 """A reply shorter than this that lacks a full stop is more often terse than cut."""
+_LEAST_SECOND_THOUGHTS = 3
+"""A finished reply may stop to check itself once or twice. Reasoning does so all the time."""
 _PROBE = 24
+"""This many last characters are sought earlier in the text, to find the period of a loop."""
+_THOUGHT_SEARCHED = 20_000
 _LONGEST_LOOP = 3000
 _LEAST_REPEATS = 4
 _LEAST_LOOPED = 120
@@ -86,6 +91,11 @@ def breaks_off(text: str) -> bool:
         return False
     punctuated = before.rstrip().endswith(tuple(_STOPS))
     return (punctuated and len(line.split()) > 5) or (len(line) > 200 and " " in line)
+
+
+def thinks_aloud(low: str) -> bool:
+    """Whether a text reads as reasoning without tags, which a cut can leave at any full stop."""
+    return len(THINKING_ALOUD.findall(low[-_THOUGHT_SEARCHED:])) >= _LEAST_SECOND_THOUGHTS
 
 
 def _is_sign_off(text: str) -> bool:
