@@ -87,4 +87,4 @@ def test_choices_in_real_outputs_are_seldom_invented(corpus, held_out):
 def test_choices_in_real_outputs_are_found_as_often_as_before(corpus, held_out):
     # The aim is 95%, and is not met. About 5% of the labels pick from an echoed list of options,
     # from a run-on, or between a letter and a text that disagree, which the reader must not do.
-    assert shares(corpus, "choice", held_out)[0] >= 0.939
+    assert shares(corpus, "choice", held_out)[0] >= 0.943
