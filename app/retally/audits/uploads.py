@@ -11,6 +11,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
+from sqlalchemy.exc import SQLAlchemyError
+
 from retally.audits.access import Access
 from retally.audits.workspace import Workspace
 from retally.errors import InputError, NotFoundError, UnavailableError
@@ -28,6 +30,7 @@ class Delivery:
     """
 
     def __init__(self, workspace: Workspace, scratch: Path) -> None:
+        self._workspace = workspace
         self._limits = workspace.limits
         self._scratch = scratch
         self._received: list[tuple[str, Path]] = []
@@ -35,6 +38,8 @@ class Delivery:
         self._paths: set[str] = set()
         self._sink: IO[bytes] | None = None
         self._size = 0
+        self._digests: dict[Path, str] = {}
+        self._kept_for: Audit | None = None
 
     @property
     def names(self) -> list[str]:
@@ -76,26 +81,39 @@ class Delivery:
             folder.close()
 
     def finish(self) -> list[tuple[str, Path]]:
-        """The name and place of each upload."""
+        """The name and place of each upload, safely on disk. The first call takes its time."""
         self.close()
         if not self._received:
             raise InputError("No file came with the request. Choose a file, archive or folder.")
+        for _, path in self._received:
+            if path not in self._digests:
+                with path.open("r+b") as stream:
+                    self._digests[path] = hashlib.file_digest(stream, "sha256").hexdigest()
+                    os.fsync(stream.fileno())
         return self._received
 
     def keep(self, access: Access) -> list[Upload]:
-        """Move the files into the audit's folder, safely on disk, and record them."""
+        """Move the files into the audit's folder, and record them."""
+        self._kept_for = access.audit
         folder = folder_of(access.workspace, access.audit)
         folder.mkdir(parents=True, exist_ok=True)
         kept = []
         for name, path in self.finish():
-            with path.open("r+b") as stream:
-                digest = hashlib.file_digest(stream, "sha256").hexdigest()
-                os.fsync(stream.fileno())
-            kept.append((name, digest, path.stat().st_size))
-            path.replace(folder / digest)
+            kept.append((name, self._digests[path], path.stat().st_size))
+            path.replace(folder / self._digests[path])
+        for changed in (folder, folder.parent):
+            _sync_folder(changed)
         with access.workspace.db.write() as connection:
             audits.lock(connection, access.audit.id)
             return [audits.add_upload(connection, access.audit.id, *file) for file in kept]
+
+    def take_back(self) -> None:
+        """Delete the files that were kept for a new audit whose transaction then failed."""
+        if (audit := self._kept_for) is not None:
+            with suppress(SQLAlchemyError), self._workspace.db.read() as connection:
+                stored = audits.get(connection, audit.id)
+                if stored is None or stored.key != audit.key:
+                    shutil.rmtree(folder_of(self._workspace, audit), ignore_errors=True)
 
     def _next_path(self, name: str) -> Path:
         path = self._scratch / str(len(self._received))
@@ -119,6 +137,9 @@ def delivery(workspace: Workspace) -> Iterator[Delivery]:
             files = Delivery(workspace, Path(scratch))
             try:
                 yield files
+            except Exception:
+                files.take_back()
+                raise
             finally:
                 with suppress(OSError):
                     files.close()
@@ -126,6 +147,16 @@ def delivery(workspace: Workspace) -> Iterator[Delivery]:
         raise UnavailableError(
             f"The upload could not be stored: {error.strerror}. Nothing was imported."
         ) from error
+
+
+def _sync_folder(folder: Path) -> None:
+    """Make its new names outlast a power cut, on the systems that can be asked to."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def _sweep(incoming: Path) -> None:

@@ -1,6 +1,7 @@
 """Connections and transactions, and the few places where SQLite and Postgres differ."""
 
 import sqlite3
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,6 +23,7 @@ class Database:
         self.url = _parse(url)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self._durable = durable
+        self._joint = threading.local()
         if self.is_sqlite:
             self.engine = sqlalchemy.create_engine(
                 self.url,
@@ -48,11 +50,27 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction. Do not open one inside another: SQLite has a single writer."""
+        if joint := getattr(self._joint, "connection", None):
+            yield joint
+            return
         with self.engine.begin() as connection:
             if self.is_sqlite:
                 # A transaction that starts as a reader cannot wait for its turn to write.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """Every `write` of this thread in the block joins one transaction. Keep it short.
+
+        `read` does not see those writes until the block has ended.
+        """
+        outer = getattr(self._joint, "connection", None)
+        with self.write() as self._joint.connection:
+            try:
+                yield
+            finally:
+                self._joint.connection = outer
 
     def close(self) -> None:
         self.engine.dispose()
