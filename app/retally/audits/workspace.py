@@ -52,6 +52,8 @@ class Workspace:
             raise
         self.embedder = Embedder(StoredVectors(self.db))
         self.job_added = threading.Event()
+        self.leaving = threading.Event()
+        """Set when the process is shutting down, for steps that run long."""
         self._memory: LRUCache[Hashable, tuple[Any, int]] = LRUCache(
             _MEMORY_BYTES, getsizeof=lambda kept: kept[1]
         )

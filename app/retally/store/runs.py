@@ -56,7 +56,8 @@ def get(connection: Connection, run_id: int) -> StoredRun | None:
 
 def published(connection: Connection, audit_id: int) -> list[StoredRun]:
     query = select(runs).where(runs.c.audit_id == audit_id, runs.c.state == "published")
-    return [StoredRun(*row) for row in connection.execute(query.order_by(runs.c.id))]
+    in_order = query.order_by(runs.c.job_id, runs.c.part, runs.c.id)
+    return [StoredRun(*row) for row in connection.execute(in_order)]
 
 
 def staged(connection: Connection, job_id: int, *more: State) -> list[StoredRun]:
