@@ -12,16 +12,18 @@ _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
 _JOINING = re.compile(r"['’ʼ]|(?<![\d\s])\.(?=[^\W\d]\b)")
 # A sign before a number and a mark inside one carry meaning, as do symbols such as + # % and $.
 _PUNCTUATION = re.compile(
-    r"""[;!?"()\[\]{}*_`“”„‘«»¿¡。、「」『』《》।؟،]"""
+    r"""[;!?"()\[\]{}_`“”„‘«»¿¡。、「」『』《》।؟،]|(?<!\d)\*|\*(?!\d)"""
     r"|[,:/](?!\d)|(?<!\d)[,:/]|\.(?!\d)|[-‐–—](?!\.?\d)|(?<=\w)[-‐–—]"
 )
+_INTERVAL = re.compile(r"[(\[][^,()\[\]]*\d[^,()\[\]]*,[^,()\[\]]+[)\]]\.?")
+_WORD = re.compile(r"[^\W_]")
 _ARTICLES = ("the", "a", "an")
 _LONGEST_ANSWER_WORDS = 30
 _LONGEST_CACHED = 200
 
 
 def normalise(text: str) -> str:
-    """The form in which texts are compared. One that is all punctuation keeps it."""
+    """The form in which texts are compared. An interval, or all punctuation, keeps its marks."""
     return _cached(text) if len(text) <= _LONGEST_CACHED else _normalise(text)
 
 
@@ -29,10 +31,12 @@ def _normalise(text: str) -> str:
     text = unicodedata.normalize("NFKC", text).casefold().replace("−", "-")
     if text.isalnum():
         return text
+    if not _WORD.search(text) or _INTERVAL.fullmatch(text):
+        return "".join(text.split()).removesuffix(".") or text
     words = _PUNCTUATION.sub(" ", _JOINING.sub("", _THOUSANDS.sub("", text))).split()
     if len(words) > 1 and words[0] in _ARTICLES and len(words[1]) > 1:
         del words[0]
-    return " ".join(words) or "".join(text.split())
+    return " ".join(words)
 
 
 _cached = lru_cache(maxsize=16_384)(_normalise)
