@@ -35,8 +35,9 @@ def create_example(workspace: Workspace, user: User) -> tuple[Access, Job]:
         folder.mkdir()
         example.write_example(folder)
         files.add_paths([folder])
-        access = create_audit(workspace, user, "Example study", synthetic=True)
-        return access, start_import(access, files, sequel=add_rerun)
+        with workspace.db.together():
+            access = create_audit(workspace, user, "Example study", synthetic=True)
+            return access, start_import(access, files, sequel=add_rerun)
 
 
 def add_rerun(work: Work) -> None:

@@ -38,8 +38,9 @@ def start_import(
     `sequel` is a further step, which runs when the runs are staged and not yet counted.
     """
     refuse_exports(files.finish(), access.workspace.limits)
-    kept = [{"id": u.id, "name": u.name, "sha256": u.sha256} for u in files.keep(access)]
-    return import_kept(access, kept, spec, name_of(sequel) if sequel else None)
+    with access.workspace.db.together():
+        kept = [{"id": u.id, "name": u.name, "sha256": u.sha256} for u in files.keep(access)]
+        return import_kept(access, kept, spec, name_of(sequel) if sequel else None)
 
 
 def retry_import(access: Access, job_id: int, spec: str | None = None) -> Job:

@@ -154,7 +154,7 @@ class Session:
 
         access, again = self.access, f"Go on with: retally rerun --continue {rerun_id}"
         try:
-            with worker.running(access.workspace), progress_bar() as show:
+            with worker.running(access.workspace, brief=True), progress_bar() as show:
                 while (now := standing.find_rerun(access, rerun_id)).active and now.job:
                     show(now.job.phase, now.job.done, now.job.total)
                     time.sleep(0.2)
