@@ -3,20 +3,24 @@
 import base64
 import hashlib
 import io
+import itertools
 import json
 import zipfile
 from contextlib import contextmanager
 
-from sqlalchemy import text
+from sqlalchemy import func, select, text
 
 from retally.audits import amendments
 from retally.audits.amending import contract_changes, guards, timeline
 from retally.audits.counts import find_count
+from retally.audits.reruns import batches, planning, standing
 from retally.audits.review import comments, labelling
 from retally.audits.review.board import board_of
+from retally.audits.transfer import layout
 from retally.reading import RuleSet
 from tests.support.studies import FILL_TICKET, SCHEMA, jsonl, quiz_rows, triage
 
+NAME = "study.retally.zip"
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
 ODD_TEXT = "nul \0 half \ud800 <b>\r\nAnswer: A"
 STRICT = 'reason = "Try it strictly."\n[[rule]]\ntype = "turn-off"\nrule = "prose-before"'
@@ -59,6 +63,28 @@ def storied(app):
     labelling.label(access, labelling.Labelling("harness_fault", [(run, 1), (run, 2)]))
     comments.add(board_of(access, count), comments.Subject(output=(run, 1)), "The id was known.")
     return audit
+
+
+def rerun(app, audit, scope):
+    """Ask for the first run again as a batch. Returns the results, as a provider gives them."""
+    access = app.access(audit)
+    wishes = planning.Wishes(model="alder", scope=scope)
+    plan = planning.plan_of(access, find_count(access).cells[0].run_id, wishes)
+    requests = batches.batch_lines(access, standing.confirm(access, plan).rerun.id)
+    message = {"role": "assistant", "content": '{"answer": "A"}'}
+    body = {"object": "chat.completion", "model": "alder"}
+    body["choices"] = [{"index": 0, "message": message, "finish_reason": "stop"}]
+    response = {"status_code": 200, "body": body}
+    ids = [json.loads(request)["custom_id"] for request in requests]
+    return jsonl([{"custom_id": key, "response": response} for key in ids], "results.jsonl")
+
+
+def half_cut():
+    """A quiz whose hard half was cut off."""
+    cut = {"output": "Let me think about", "finish_reason": "length", "output_tokens": 64}
+    rows = quiz_rows(60, prompt="Which one?", output_tokens=20, max_tokens=64)
+    halves = itertools.cycle([{"topic": "easy"}, {"topic": "hard", **cut}])
+    return jsonl(row | half for row, half in zip(rows, halves, strict=False))
 
 
 @contextmanager
@@ -107,3 +133,12 @@ def edited(export, table, edit, *, mend_sums=True):
     edit(rows)
     files[path] = jsonl(rows)[1]
     return packed(files, mend_sums=mend_sums)
+
+
+def sizes(app):
+    with app.workspace.db.read() as connection:
+        return {
+            table.name: connection.scalar(select(func.count()).select_from(table))
+            for table in layout.TABLES
+            if table.name != "jobs"
+        }

@@ -3,6 +3,7 @@ from contextlib import contextmanager
 import pytest
 
 from retally.audits.workspace import Location, Workspace
+from tests.records.cases import export_of, storied
 from tests.support.app import App
 
 
@@ -32,3 +33,8 @@ def on_postgres(request, tmp_path_factory):
 def shared(request):
     """An application that a module's tests share. Each makes audits of its own."""
     return request.getfixturevalue(f"on_{request.param}")
+
+
+@pytest.fixture(scope="module")
+def export(on_sqlite):
+    return export_of(on_sqlite, storied(on_sqlite))

@@ -1,10 +1,8 @@
 import csv
 import io
 import re
-from dataclasses import replace
 from html import unescape
 
-import msgspec
 import pytest
 from markdown_it import MarkdownIt
 from plotly.graph_objects import Figure
@@ -12,12 +10,10 @@ from plotly.graph_objects import Figure
 from retally.audits import amendments
 from retally.audits.counts import find_count
 from retally.audits.reports.contents import report_of
-from retally.audits.reports.sheets import Layout, sheet_of
-from retally.audits.reports.tables import as_latex
 from retally.audits.verifying import verify
 from retally.reading import RuleSet
 from retally.web.reporting import report_file
-from tests.records.cases import STRICT, amended, export_of, quiz, storied
+from tests.records.cases import STRICT, amended, export_of, half_cut, quiz, rerun, storied
 from tests.support.server import retally
 from tests.support.studies import FILL_TICKET, jsonl, quiz_rows, triage
 
@@ -108,27 +104,23 @@ def test_the_methods_claim_no_recount_where_there_is_none(on_sqlite):
     assert "A dash stands for" in words(report_file(report), "recounted")
 
 
-def test_reruns_are_labelled_as_another_protocol(story):
-    count = find_count(story)
-    protocols = zip(count.cells, ("rerun", "mixed"), strict=True)
-    count = replace(count, cells=[msgspec.structs.replace(c, protocol=p) for c, p in protocols])
-    report = replace(report_of(story), count=count)
+def test_reruns_are_labelled_as_another_protocol(on_sqlite):
+    audit = on_sqlite.imported(half_cut())
+    for scope in ("all", "unanswered"):
+        on_sqlite.upload(rerun(on_sqlite, audit, scope), audit=audit)
+    report = report_of(on_sqlite.access(audit))
     assert "1 run was made by asking a model again under another protocol" in report.methods
     assert "1 run combines original outputs with re-run ones" in report.methods
     html = report_file(report)
-    for section in ("reported", "recounted", "cells"):
-        assert "§ (another protocol)" in words(html, section)
+    for section in ("recounted", "cells"):
+        assert "0.250 § (another protocol)" in words(html, section)
         assert "¶ (mixed protocols)" in words(html, section)
-    assert rb"0.600$^{\dagger\P!}$" in as_latex(sheet_of(count, Layout()))
+    assert words(html, "ledger").count("Re-run by owner") == 2
+    assert r"0.250$^{\S" in table(on_sqlite, audit, "tex", show="recounted")
 
 
 def test_cut_off_outputs_bring_their_lengths_and_slices(on_sqlite):
-    cut = {"output": "Let me think about", "finish_reason": "length", "output_tokens": 64}
-    rows = [
-        row | {"topic": "hard" if n % 2 else "easy"} | (cut if n % 2 else {})
-        for n, row in enumerate(quiz_rows(60, output_tokens=20, max_tokens=64))
-    ]
-    (exhibit,) = report_of(on_sqlite.access(on_sqlite.imported(jsonl(rows)))).exhibits
+    (exhibit,) = report_of(on_sqlite.access(on_sqlite.imported(half_cut()))).exhibits
     assert [plot.title for plot in exhibit.plots] == ["Length of the outputs", "Outputs by topic"]
     for figure in (exhibit.scores, *(plot.figure for plot in exhibit.plots)):
         assert Figure(figure).data

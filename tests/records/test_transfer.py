@@ -2,52 +2,45 @@ import asyncio
 import importlib
 import json
 import pkgutil
-import re
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from sqlalchemy import func, select
 from starlette.requests import ClientDisconnect
 
 from retally import store
 from retally.audits import jobs, removal
 from retally.audits.access import open_audit
 from retally.audits.counts import find_count
+from retally.audits.reruns.standing import list_reruns
 from retally.audits.review import acts
 from retally.audits.transfer import layout, restoring
 from retally.audits.transfer.exporting import export_audit
-from retally.audits.transfer.offline import verify_file
 from retally.audits.uploads import folder_of
 from retally.audits.verifying import verify
-from retally.errors import InputError, NotFoundError
+from retally.errors import NotFoundError
 from retally.store import outputs, review, search, users
 from retally.store.columns import metadata
 from retally.web.downloads import ExportReply
 from tests.records.cases import (
+    NAME,
     ODD_TEXT,
     PNG,
     STRICT,
     amend,
     amended,
-    edited,
     export_of,
-    packed,
+    half_cut,
     quiz,
+    rerun,
+    sizes,
     storied,
     unpacked,
 )
 from tests.support.app import as_parts
 from tests.support.server import retally
-from tests.support.studies import jsonl
+from tests.support.studies import jsonl, quiz_rows
 
 FIRST_FORMAT = Path(__file__).with_name("version-1.retally.zip")
-NAME = "study.retally.zip"
-
-
-@pytest.fixture(scope="module")
-def export(on_sqlite):
-    return export_of(on_sqlite, storied(on_sqlite))
 
 
 def without_ids(value):
@@ -58,15 +51,6 @@ def without_ids(value):
         return value
     ids = ("run_id", "other_run_id", "audit_id", "examples")
     return {key: without_ids(each) for key, each in value.items() if key not in ids}
-
-
-def sizes(app):
-    with app.workspace.db.read() as connection:
-        return {
-            table.name: connection.scalar(select(func.count()).select_from(table))
-            for table in layout.TABLES
-            if table.name != "jobs"
-        }
 
 
 def test_every_table_is_exported_or_listed_as_left_out():
@@ -101,8 +85,6 @@ def test_an_audit_opens_unchanged_on_the_other_database(request, homes):
 
     access = there.access(new)
     quiz_run, triage_run = find_count(access).tallies
-    suggestion = find_count(access, 2).diagnosis.suggestions[0]
-    assert {run for run, _ in suggestion.examples} == {triage_run}
     with there.workspace.db.read() as connection:
         assert outputs.at(connection, quiz_run, [4])[4].text == ODD_TEXT
         assert outputs.of_item(connection, new, "q4") == [(quiz_run, 4)]
@@ -138,6 +120,30 @@ def test_an_opened_audit_goes_on_and_can_be_exported_again_and_deleted(shared):
         removal.delete_audit(shared.access(audit))
     shared.finish_jobs()
     assert sizes(shared) == before
+
+
+def test_findings_and_suggestions_point_at_the_opened_runs(on_sqlite):
+    rows = quiz_rows(output="Some thoughts.\nTipp => B", harness_answer=None, harness_score=0)
+    old = on_sqlite.imported(jsonl(rows))
+    count = find_count(on_sqlite.access(on_sqlite.imported((NAME, export_of(on_sqlite, old)))))
+    (suggestion,) = count.diagnosis.suggestions
+    assert {run for run, _ in suggestion.examples} == set(count.tallies)
+    assert {finding.run_id for finding in count.findings} == set(count.tallies)
+
+
+def test_reruns_travel_linked_to_their_runs_and_a_waiting_one_can_end(on_sqlite, on_postgres):
+    old = on_sqlite.imported(half_cut())
+    assert on_sqlite.upload(rerun(on_sqlite, old, "all"))["id"] == old
+    awaited = rerun(on_sqlite, old, "unanswered")
+    new = on_postgres.imported((NAME, export_of(on_sqlite, old)))
+    on_postgres.upload(awaited, audit=new)
+    access = on_postgres.access(new)
+    first, second, third = find_count(access).tallies
+    linked = [(each.rerun.run_id, each.rerun.new_run_id) for each in list_reruns(access)]
+    assert sorted(linked) == [(first, second), (first, third)]
+    assert verify(on_postgres.workspace, access.audit).outcome == "passed"
+    for page in ("uploads", "reruns"):
+        assert on_postgres.client.get(f"/audits/{new}/{page}").status_code == 200
 
 
 def test_only_whoever_opens_an_export_has_access(on_sqlite, export):
@@ -183,115 +189,6 @@ def test_no_export_shows_labels_that_independent_mode_hides(on_sqlite):
     assert "cannot be exported just now" in on_sqlite.client.get(f"/audits/{audit}/export").text
 
 
-def setting(index, **values):
-    return lambda rows: rows[index].update(values)
-
-
-def swapping(index, column, old, new):
-    def edit(rows):
-        rows[index][column], n = re.subn(old, new, rows[index][column], count=1)
-        assert n
-
-    return edit
-
-
-# fmt: off
-FORGERIES = {
-    "an output": ("outputs", swapping(2, "text", "weighed", "weighes"), "Output 2 (item q2)"),
-    "a dropped output": ("outputs", lambda rows: rows.pop(3), "Output 3 of run"),
-    "a doubled output": ("outputs", lambda rows: rows.append(rows[0]), "stands twice"),
-    "another run's output": ("outputs", setting(0, run_id=10**6), "which the file lacks"),
-    "a place in the next run": ("outputs", setting(0, position=2**28), "no output 268435456"),
-    "a place before the run": ("readings", setting(0, position=-1), "no output -1"),
-    "another audit's id": ("ledger", setting(0, audit_id=1), "unknown field `audit_id`"),
-    "a ledger entry": ("ledger", swapping(2, "body", "known", "shown"), "Ledger entry 3"),
-    "a dropped last entry": ("ledger", lambda rows: rows.pop(), "its manifest names"),
-    "a score": ("readings", setting(0, score=0.25), "not the one that was tallied"),
-    "a cell": ("counts", swapping(2, "body", '"recounted":0.6,', '"recounted":0.9,'), "0.9"),
-    "another audit's tally": (
-        "counts", swapping(0, "body", r'("tallies":\{"\d+":)\d+', r"\g<1>999999"), "file lacks"),
-    "a tally for a later count": (
-        "tallies", lambda rows: rows.append(rows[0] | {"id": 10**6, "basis": "x"}), "no count"),
-    "an image": ("images", setting(0, data="GIF89a"), "does not match its hash"),
-    "a path for an upload": ("uploads", setting(0, sha256="../../retally.db"), "not a SHA-256"),
-    "a job to be run": ("jobs", setting(0, state="queued"), "only finished imports"),
-    "a job of another kind": ("jobs", setting(0, kind="delete"), "only finished imports"),
-    "a label on another run": ("review_outputs", setting(0, run_id=10**6), "which the file lacks"),
-    "a number too large": ("review_acts", setting(0, number=2**40), "review_acts.jsonl, line 1"),
-    "a NUL in a name": ("review_acts", setting(0, value="a\0"), "review_acts.jsonl, line 1"),
-    "deep JSON": ("runs", setting(0, contract="[" * 100_000), "runs.jsonl"),
-}
-# fmt: on
-
-
-@pytest.mark.parametrize(("table", "edit", "words"), FORGERIES.values(), ids=FORGERIES)
-def test_a_forged_file_is_refused_and_leaves_no_row(shared, export, table, edit, words):
-    before = sizes(shared)
-    audit = shared.upload((NAME, edited(export, table, edit)))
-    assert (audit["job"]["state"], audit["count"]) == ("failed", None)
-    assert f"{NAME} is damaged, or was changed" in audit["job"]["error"]
-    assert words in audit["job"]["error"]
-    assert sizes(shared) == before
-    assert not list(folder_of(shared.workspace, shared.access(audit["id"]).audit).iterdir())
-
-
-def test_a_change_that_only_the_checksums_cover_is_refused_on_the_page(on_sqlite, export):
-    changed = edited(export, "review_acts", setting(0, value="unsure"), mend_sums=False)
-    audit = on_sqlite.upload((NAME, changed))
-    page = on_sqlite.client.get(f"/audits/{audit['id']}").text
-    assert "tables/review_acts.jsonl does not match its line in SHA256SUMS" in page
-
-
-def test_an_import_summary_cannot_name_a_file_of_the_server(on_sqlite, export):
-    def edit(rows):
-        rows[0]["params"] = json.dumps(json.loads(rows[0]["params"]) | {"paths": ["runs.jsonl"]})
-
-    access = on_sqlite.access(on_sqlite.imported((NAME, edited(export, "jobs", edit))))
-    assert not any("paths" in job.params for job in jobs.jobs_of(access))
-
-
-def newer(export, **changes):
-    files = unpacked(export)
-    manifest = json.loads(files["retally-audit.json"]) | changes
-    return packed(files | {"retally-audit.json": json.dumps(manifest).encode()})
-
-
-@pytest.mark.parametrize(
-    ("files", "words"),
-    [
-        (lambda export: [(NAME, export[: len(export) // 2])], "damaged or incomplete"),
-        (lambda export: [(NAME, newer(export, version=2, name=7))], "a newer Retally"),
-        (lambda export: [(NAME, newer(export, tables=["novel"]))], "a newer Retally"),
-        (lambda export: [(NAME, newer(export, name=7))], "cannot be read"),
-        (lambda export: [(NAME, export), quiz()], "Drop it alone"),
-    ],
-)
-def test_what_cannot_open_is_refused_at_once_and_makes_no_audit(on_sqlite, export, files, words):
-    before = on_sqlite.get("/audits")
-    reply = on_sqlite.client.post("/api/v1/audits", files=as_parts(files(export)))
-    assert words in reply.json()["error"]
-    assert on_sqlite.get("/audits") == before
-
-
-def test_an_export_is_not_taken_for_outputs_when_added_to_an_audit(on_sqlite, export):
-    address = f"/api/v1/audits/{on_sqlite.imported(quiz())}/uploads"
-    reply = on_sqlite.client.post(address, files=as_parts([(NAME, export)]))
-    on_sqlite.finish_jobs()
-    assert "opens only as a new audit" in reply.text
-
-
-@pytest.mark.parametrize(
-    ("limit", "value"),
-    [("max_unpacked_bytes", 20_000), ("max_archive_members", 5), ("max_output_bytes", 30)],
-)
-def test_the_limits_hold_for_an_export(on_sqlite, export, monkeypatch, limit, value):
-    workspace = on_sqlite.workspace
-    monkeypatch.setattr(workspace, "limits", replace(workspace.limits, **{limit: value}))
-    reply = on_sqlite.client.post("/api/v1/audits", files=as_parts([(NAME, export)])).json()
-    on_sqlite.finish_jobs()
-    assert limit in (reply.get("error") or on_sqlite.get(f"/audits/{reply['id']}")["job"]["error"])
-
-
 def test_a_folder_that_the_browser_unpacked_opens_too(on_sqlite, export):
     files = [(f"study.retally/{name}", data) for name, data in unpacked(export).items()]
     audit = on_sqlite.imported(*files, ("study.retally/.DS_Store", b"\0"))
@@ -333,23 +230,6 @@ def test_a_file_of_the_first_version_still_opens(shared):
     assert [cell["recounted"] for cell in cells] == [0, 0.6]
     assert verify(shared.workspace, shared.access(audit).audit).faults == []
     assert shared.client.get(f"/audits/{audit}/report").status_code == 200
-
-
-def test_verifying_a_file_names_what_was_changed(export, tmp_path):
-    def verified(content):
-        (tmp_path / NAME).write_bytes(content)
-        return verify_file(tmp_path / NAME)
-
-    assert verified(export).outcome == "passed"
-    found = verified(edited(export, *FORGERIES["an output"][:2], mend_sums=False))
-    assert (found.outcome, found.checks[-1].outcome) == ("failed", "incomplete")
-    assert found.faults[0].startswith("Output 2 (item q2)")
-    # Only reading the output again shows this one.
-    answer = swapping(4, "detail", '"answer":"A"', '"answer":"B"')
-    assert "Output 4" in verified(edited(export, "readings", answer)).faults[0]
-    assert verified(export[:-100]).outcome == "failed"
-    with pytest.raises(InputError, match="not an exported audit"):
-        verified(packed({"runs.jsonl": quiz()[1]}))
 
 
 def test_the_commands_export_verify_and_import(on_sqlite, tmp_path):

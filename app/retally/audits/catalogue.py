@@ -54,8 +54,9 @@ def create_from(
     refuse_exports(received, workspace.limits)
     if waiting := awaiting(workspace, user, received):
         return waiting, start_import(waiting, files, spec)
-    access = create_audit(workspace, user, name or _name_after(files.names))
-    return access, start_import(access, files, spec)
+    with workspace.db.together():
+        access = create_audit(workspace, user, name or _name_after(files.names))
+        return access, start_import(access, files, spec)
 
 
 def open_export(
@@ -69,8 +70,9 @@ def open_export(
 ) -> tuple[Access, Job]:
     """A new audit of an exported one. Only `user` belongs to it."""
     manifest = Archive(received_as, path, workspace.limits).manifest
-    access = create_audit(workspace, user, name or manifest.name, synthetic=manifest.synthetic)
-    return access, start_restoring(access, received_as, path, in_place=in_place)
+    with workspace.db.together():
+        access = create_audit(workspace, user, name or manifest.name, synthetic=manifest.synthetic)
+        return access, start_restoring(access, received_as, path, in_place=in_place)
 
 
 def import_paths(

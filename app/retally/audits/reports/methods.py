@@ -29,8 +29,8 @@ def methods_of(count: Count, history: Sequence[Told], *, synthetic: bool, head: 
     ]
     if head:
         sentences.append(
-            f"The audit's ledger ends in the SHA-256 hash {head}, against which an export of the "
-            "audit can be rechecked with retally verify."
+            f"The audit's ledger then ended in the SHA-256 hash {head}, against which an export "
+            "of the audit can be rechecked with retally verify."
         )
     return " ".join(sentences)
 

@@ -37,8 +37,6 @@ def start_restoring(access: Access, name: str, path: Path, *, in_place: bool = F
     waiting = folder_of(access.workspace, access.audit) / _WAITING
     waiting.mkdir(parents=True, exist_ok=True)
     if not in_place:
-        with path.open("r+b") as file:
-            os.fsync(file.fileno())
         path.replace(waiting / "export")
     with access.workspace.db.write() as connection:
         return submit(

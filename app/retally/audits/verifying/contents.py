@@ -47,7 +47,7 @@ def check_uploads(held: Holdings, check: Check) -> set[tuple[str, str]]:
             found.add((name, row.sha256))
             path = held.folder / row.sha256
             if not SHA256.fullmatch(row.sha256) or not path.is_file():
-                check.fault(f"The upload “{name}” is missing.")
+                check.fault(f"The upload “{name}” is missing from the data folder.")
                 continue
             with check.reading(f"The upload “{name}”"), path.open("rb") as file:
                 if (file_digest(file, "sha256").hexdigest(), file.tell()) != (row.sha256, row.size):
