@@ -63,8 +63,7 @@ def test_a_doubt_is_marked_and_settled_by_picking(page, server):
     expect(page.get_by_text("the model's output or the reference?")).to_be_visible()
     expect(page.locator("tr.is-doubted code")).to_have_text(["answer", "written"])
     pick(page, "written holds", "Raw output")
-    expect(page.get_by_label("answer holds")).to_have_value("")
-    pick(page, "answer holds", "Reference")
+    expect(page.get_by_label("answer holds")).to_have_value("reference")
     expect(page.locator(".setup-examples > li").first).to_contain_text(re.compile(r"Read\s+2"))
     page.get_by_role("button", name="Import", exact=True).click()
     expect(page.locator(".tile")).to_have_count(1)
@@ -93,7 +92,7 @@ def test_typed_toml_moves_the_picks_and_survives_a_mistake(page):
     spec.press_sequentially(json.dumps("numbr"))
     assert not [request for request in asked if request.method == "POST"]
     spec.blur()
-    expect(page.locator("#setup-problem")).to_contain_text("Did you mean `number`?")
+    expect(page.locator("#setup-problem")).to_contain_text("Did you mean number?")
     expect(spec).to_have_value(typed + '"numbr"')
     spec.fill(typed + '"number"')
     spec.blur()

@@ -99,7 +99,8 @@ def test_one_task_of_several_gets_settings_of_its_own(app):
 
 def test_an_added_table_that_matches_no_item_says_so_and_can_be_replaced(app):
     form = add(app, form_for(app, BATCH), ("key.csv", b"code,gold\nx,1\ny,2\n"))
-    assert "has a reference in key.csv" in form.html
+    assert "not clear which column is the item" in form.html
+    assert "has a reference in key.csv" in form.pick("table.item", "code").html
     assert form.send({"action": "import"}).status_code == 400
     assert cells(app, add(app, form, ANSWER_KEY).start())[0]["recounted"] == 0.75
 
@@ -114,7 +115,7 @@ def test_a_spec_with_a_wrong_path_keeps_the_rest_and_is_mended_by_a_pick(app):
     *files, (name, spec) = triage()
     form = form_for(app, *files, (name, spec.replace("schema.json", "shema.json")))
     assert "shema.json" in form.html
-    assert spec_in(form.pick("schema", "schema.json")).tasks[0].metric.field == "team"
+    assert spec_in(form.pick("schema", "triage/schema.json")).tasks[0].metric.field == "team"
     assert cells(app, form.start())[0]["statuses"] == {"invalid": 10}
 
 
@@ -130,6 +131,14 @@ def test_a_spec_that_is_no_toml_is_shown_as_it_was_sent(app):
     assert form["toml"] == "[[task]\n"
     refused = form.send({"action": "import"})
     assert (refused.status_code, "not valid TOML" in refused.text) == (400, True)
+    assert spec_in(form.set(action="revert")).sources[0].files == "sums.csv"
+
+
+def test_a_faulty_spec_in_the_archive_is_there_to_be_mended(app):
+    *files, (name, spec) = triage()
+    form = form_for(app, *files, (name, spec.replace("kind =", "knid =")))
+    form.set(toml=form["toml"].replace("knid", "kind"))
+    assert cells(app, form.start())[0]["statuses"] == {"invalid": 10}
 
 
 def test_odd_names_stay_text_and_can_be_picked(app):

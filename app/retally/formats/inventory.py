@@ -146,6 +146,15 @@ def _spec_files(files: Files, bases: list[str], sources: Sequence[Source]) -> li
     return beside or nearest_root
 
 
+def spec_text(unpacked: Unpacked, sources: Sequence[Source]) -> str | None:
+    """The text of the upload's own spec, however faulty, for someone to mend."""
+    bases = bases_of(unpacked.files, unpacked.roots)
+    for member in _spec_files(unpacked.files, bases, sources):
+        if member.size <= member.limits.max_output_bytes:
+            return member.read().decode("utf-8-sig", "replace")
+    return None
+
+
 def _read_spec(members: list[Member]) -> Spec | None:
     specs = []
     for member in members:

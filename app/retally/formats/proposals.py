@@ -13,7 +13,7 @@ from retally.formats.homemade.columns import ABSENT, dig, is_missing, plain
 from retally.formats.homemade.groups import Group, sort_tables
 from retally.formats.homemade.starter import source_of
 from retally.formats.homemade.vocabulary import SECRET
-from retally.formats.inventory import Inventory
+from retally.formats.inventory import Inventory, spec_text
 from retally.formats.materials import (
     ReferenceFiles,
     ReferenceRows,
@@ -69,6 +69,8 @@ class Recognised(Struct):
 class Proposal(Struct):
     spec: Spec
     """The spec in force, with a source for each group of results that it does not name."""
+    spec_file: str | None
+    """The text of the spec that is among the files, unless another was given."""
     problem: str | None
     """Why the given spec cannot be used as it is. Doubts are with their groups."""
     groups: list[FileGroup]
@@ -100,6 +102,7 @@ def propose(sources: Sequence[Source], spec: Spec | None, limits: Limits) -> Pro
         groups.sort(key=lambda group: (group not in readable, not group.source.files))
         return Proposal(
             spec=inventory.starter(readable),
+            spec_file=None if spec else spec_text(unpacked, sources),
             problem=problem or seen.problem,
             groups=[_describe(g, g in readable, inventory) for g in groups[:_SHOWN_GROUPS]],
             recognised=_recognised(inventory.harness_parts),

@@ -53,6 +53,8 @@ def _sent_back(form: Form, name: str, shape: type[T]) -> T:
 def spec_text(form: Form) -> str:
     """The TOML as it was typed if it was, and otherwise with the picks applied."""
     typed, shown = one(form, "toml"), one(form, "shown")
+    if one(form, "action") == "revert":
+        return shown
     if typed.strip() != shown.strip():
         return typed
     before = Spec.from_toml(shown, "The spec")

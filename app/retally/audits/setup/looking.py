@@ -53,7 +53,7 @@ class Look(Struct):
 
 def first_look(kept: Kept) -> Look:
     """Under the spec that the import had."""
-    text = spec_of(kept.job)
+    text = spec_of(kept.job) or _proposal(kept, None).spec_file
     try:
         spec = Spec.from_toml(text, "The spec") if text else None
     except InputError as error:
