@@ -1,4 +1,4 @@
-// Copying a link or token that is shown once, and going on to the sign-in provider.
+// The account pages: copying a secret that is shown once, and going on to the sign-in provider.
 (() => {
   document.addEventListener("click", async (event) => {
     const button = event.target.closest("[data-copy-secret]");
@@ -10,6 +10,9 @@
     else document.execCommand("copy");
     button.textContent = "Copied";
   });
+
+  // The last refusal should not stand beside the outcome of a new try.
+  document.addEventListener("submit", () => document.getElementById("notices").replaceChildren());
 
   const onward = document.querySelector("a[data-follow]");
   if (onward) location.replace(onward.href);

@@ -3,11 +3,14 @@
 import html
 import re
 
+import pytest
+
 from retally.audits.accounts import invitations, people
 
 PASSWORD = "plum kettle orbit"
 NEW_PASSWORD = "moss lantern quiver"
-HTMX = {"hx-request-type": "partial"}
+
+on_sqlite = pytest.mark.parametrize("database", [None], ids=["sqlite"])
 
 
 def joined(app, name, *, admin=False):

@@ -1,9 +1,16 @@
 from datetime import timedelta
 
 import pytest
+from argon2 import PasswordHasher
 
-from retally.audits.accounts import throttle
+from retally.audits.accounts import passwords, throttle
 from retally.store import attempts, columns, invitations, users
+
+
+@pytest.fixture(autouse=True)
+def lighter_hashes(monkeypatch):
+    """Still Argon2, at a tenth of the cost. Tests with a server process pay in full."""
+    monkeypatch.setattr(passwords, "_hasher", PasswordHasher(time_cost=1, memory_cost=16384))
 
 
 @pytest.fixture

@@ -65,6 +65,7 @@ def test_an_owner_invites_two_people_who_join_by_password_and_by_provider(
         bo.get_by_label("Your name").fill("Bo")
         bo.get_by_role("button", name="Continue with Campus ID").click()
         expect(bo).to_have_url(f"{server.url}/audits/{audit}")
+        bo.goto(f"{server.url}/account")
 
         page.reload()
         with page.expect_response(lambda reply: reply.request.method == "POST") as changed:

@@ -1,24 +1,21 @@
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
 from click.testing import CliRunner
 
 from retally.audits.accounts import invitations, people
 from retally.cli import main
 from tests.accounts.cast import (
-    HTMX,
     NEW_PASSWORD,
     PASSWORD,
     bearer,
     joined,
     name_of,
     new_token,
+    on_sqlite,
     shown_once,
     sign_in,
 )
 from tests.support.studies import jsonl, quiz_rows
-
-on_sqlite = pytest.mark.parametrize("database", [None], ids=["sqlite"])
 
 
 def at_once(*calls):
@@ -155,9 +152,9 @@ def test_an_owner_adds_changes_and_removes_members_and_a_viewer_can_leave(app):
     audit, ada = app.imported(jsonl(quiz_rows())), joined(app, "ada")
     page, api = f"/audits/{audit}/members", f"/api/v1/audits/{audit}"
     assert f'<option value="{ada.id}">ada' in app.client.get(page).text
-    app.client.post(page, data={"user_id": ada.id, "role": "member"}, headers=HTMX)
+    app.client.post(page, data={"user_id": ada.id, "role": "member"})
     assert ada.get(api).json()["role"] == "member"
-    assert "<select" not in ada.get(page, headers=HTMX).text
+    assert "<select" not in ada.get(page).text
     app.client.post(f"{page}/{ada.id}/remove")
     assert (ada.get(api).status_code, ada.get("/api/v1/audits").json()) == (404, [])
     listed = app.client.put(f"{api}/members/{ada.id}", json={"role": "viewer"}).json()

@@ -11,19 +11,17 @@ from retally.store import users
 from retally.web.app import create_app
 from retally.web.site import Site
 from tests.accounts.cast import (
-    HTMX,
     NEW_PASSWORD,
     PASSWORD,
     bearer,
     joined,
     name_of,
     new_token,
+    on_sqlite,
     shown_once,
     sign_in,
 )
 from tests.support.app import SITE, App
-
-on_sqlite = pytest.mark.parametrize("database", [None], ids=["sqlite"])
 
 
 def from_address(app, address):
@@ -119,7 +117,7 @@ def test_changing_a_password_needs_the_old_one_and_ends_other_sessions(app):
 
     def change(current, password):
         data = {"current": current, "password": password}
-        return ada.post("/account/password", data=data, headers=HTMX)
+        return ada.post("/account/password", data=data)
 
     assert "not your current password" in change("", NEW_PASSWORD).text
     assert "12 to 1,000 characters" in change(PASSWORD, "short").text

@@ -7,11 +7,9 @@ import pytest
 from retally.audits.accounts import invitations, passwords, people
 from retally.errors import InputError
 from retally.web.site import Site
-from tests.accounts.cast import PASSWORD, joined, name_of
+from tests.accounts.cast import PASSWORD, joined, name_of, on_sqlite
 from tests.accounts.provider import Provider, new_key
 from tests.support.postgres import free_port
-
-on_sqlite = pytest.mark.parametrize("database", [None], ids=["sqlite"])
 
 
 @pytest.fixture

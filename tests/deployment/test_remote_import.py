@@ -3,6 +3,7 @@ import re
 import threading
 import tracemalloc
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
@@ -81,6 +82,17 @@ def test_each_refusal_names_its_cause(send, tmp_path):
     ]:
         done = send(*arguments, status=2, **options)
         assert (words in done.stderr, done.stdout) == (True, ""), done.stderr
+
+
+def test_ctrl_c_cancels_the_import_on_the_server(send, tmp_path, monkeypatch):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(remote, "time", SimpleNamespace(sleep=interrupt))
+    with Server(tmp_path / "data", None, "--no-jobs") as idle:
+        path, token = write(tmp_path, *jsonl(quiz_rows())), new_token(idle.client)
+        send(path, url=idle.url, token=token, status=1)
+        assert idle.job(1)["state"] == "cancelled"
 
 
 def test_a_redirect_is_reported_and_the_token_does_not_follow_it(send, server, tmp_path):

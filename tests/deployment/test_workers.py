@@ -15,6 +15,7 @@ from retally.audits.verifying import verify
 from retally.audits.workspace import Location, Workspace
 from retally.cli import main
 from retally.store import audits, runs
+from tests.accounts.cast import on_sqlite
 from tests.deployment.processes import Process, finished
 from tests.support.app import App, as_parts
 from tests.support.server import RETALLY, until
@@ -173,7 +174,7 @@ def test_a_server_stopped_within_a_step_ends_and_hands_its_job_over_at_once(clus
     assert "Traceback" not in server.log
 
 
-@pytest.mark.parametrize("database", [None], ids=["sqlite"])
+@on_sqlite
 def test_a_server_and_a_worker_can_start_at_once_in_an_empty_folder(cluster):
     server, worker = cluster.start("serve", "--port", "0"), cluster.start("worker")
     client = cluster.client_of(server)

@@ -34,7 +34,6 @@ _UNFINISHED = ["PENDING", "ENQUEUED", "DELAYED"]
 # DBOS is one per process, and so is what its workflows run on.
 _workspace: Workspace
 _crew: crew.Crew
-_leaving = threading.Event()
 
 
 @contextmanager
@@ -43,7 +42,7 @@ def _resumable() -> Iterator[None]:
     try:
         yield
     except Exception:
-        if _leaving.is_set():
+        if _workspace.leaving.is_set():
             raise SystemExit from None
         raise
 
@@ -63,7 +62,7 @@ def _perform_in_child(job_id: int, step: str, share: Any) -> list[Any]:
 @DBOS.step(name="wait")
 def _wait_for(workflow_ids: list[str]) -> None:
     # DBOS's own way to wait never gives up, and would keep a process from ending.
-    while not _leaving.wait(0.1):
+    while not _workspace.leaving.wait(0.1):
         with _resumable(), suppress(SQLAlchemyError):
             if not DBOS.list_workflows(
                 workflow_ids=workflow_ids, status=_UNFINISHED, limit=1, load_input=False
@@ -100,29 +99,32 @@ def _job(job_id: int, kind: str) -> None:
 
 
 @contextmanager
-def running(workspace: Workspace) -> Iterator[str]:
-    """Run the workspace's jobs in this process until the block ends. Gives the worker's name."""
+def running(workspace: Workspace, *, brief: bool = False) -> Iterator[str]:
+    """Run the workspace's jobs in this process until the block ends. Gives the worker's name.
+
+    A command that is about to end is `brief`: it leaves the search index to the next server.
+    """
     global _workspace, _crew
     _workspace, _crew = workspace, crew.Crew(workspace)
-    _leaving.clear()
+    _workspace.leaving.clear()
     with Heartbeat(workspace) as heartbeat, ExitStack() as stack:
         stack.callback(_crew.close)
         stack.callback(DBOS.destroy)
         DBOS(config=_config(workspace, heartbeat.name))
         # Work that is taken just as this process leaves cannot start. That is no error: the next
         # worker finds it.
-        DBOS.logger.addFilter(lambda _: not _leaving.is_set())
+        DBOS.logger.addFilter(lambda _: not _workspace.leaving.is_set())
         DBOS.launch()
         for queue, at_once in _AT_ONCE.items():
             DBOS.register_queue(
                 queue, worker_concurrency=at_once, polling_interval_sec=_POLL_SECONDS
             )
-        watcher = threading.Thread(target=_watch, args=(heartbeat,), daemon=True)
+        watcher = threading.Thread(target=_watch, args=(heartbeat, brief), daemon=True)
         watcher.start()
         try:
             yield heartbeat.name
         finally:
-            _leaving.set()
+            _workspace.leaving.set()
             workspace.job_added.set()
             watcher.join(_GRACE_SECONDS)
 
@@ -159,26 +161,26 @@ def _config(workspace: Workspace, name: str) -> DBOSConfig:
     }
 
 
-def _watch(heartbeat: Heartbeat) -> None:
+def _watch(heartbeat: Heartbeat, brief: bool) -> None:
     started: set[str] = set()
     next_round = 0.0
-    while not _leaving.is_set():
+    while not _workspace.leaving.is_set():
         try:
             if time.monotonic() >= next_round:
                 next_round = time.monotonic() + heartbeat.interval
                 _take_over(heartbeat)
                 started.clear()
             for job in _due():
-                if job.key not in started:
+                if job.key not in started and not (brief and job.kind == "index"):
                     _start(job)
                     started.add(job.key)
         except Exception as error:
             logger.warning("Cannot look for jobs just now: %s", getattr(error, "orig", error))
-            _leaving.wait(1)
+            _workspace.leaving.wait(1)
         if _workspace.job_added.wait(_POLL_SECONDS):
             _workspace.job_added.clear()
             # The transaction that adds the job may still be committing.
-            _leaving.wait(0.02)
+            _workspace.leaving.wait(0.02)
 
 
 def _take_over(heartbeat: Heartbeat) -> None:

@@ -84,7 +84,7 @@ def _import_here(order: _Order, data: Path | None, database: str | None) -> None
             audit_id=order.audit_id,
         )
         click.echo(f"Importing into audit {access.audit.id}.", err=True)
-        with worker.running(workspace):
+        with worker.running(workspace, brief=True):
             job = follow(access, job)
             if order.rules is not None:
                 follow(access, amendments.register(access, order.rules)[1])
