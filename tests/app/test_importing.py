@@ -250,3 +250,12 @@ def test_deleting_an_audit_frees_its_rows_and_files_and_no_others(app):
 def test_a_task_in_the_spec_that_matches_no_run_is_refused(app):
     spec = '[[task]]\nname = "quiz"\nkind = "choice"\n[[task]]\nname = "quizz"\nkind = "text"'
     assert "quizz" in app.upload(jsonl(quiz_rows()), spec=spec)["job"]["error"]
+
+
+def test_a_score_does_not_depend_on_where_a_batch_begins(app, monkeypatch):
+    # Alone, the last reference could be the option that reads 2. The others show it is a position.
+    rows = [{"choices": {"A": "x", "B": "y", "C": "z"}, "reference": "1", "output": "B"}] * 10
+    rows.append({"choices": {"A": "2", "B": "5", "C": "9"}, "reference": "2", "output": "C"})
+    monkeypatch.setattr(outputs, "BATCH_OUTPUTS", 10)
+    audit = app.imported(jsonl(rows), spec='[[task]]\nkind = "choice"')
+    assert scores(app, audit)[0][3] == 1

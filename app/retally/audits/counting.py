@@ -4,19 +4,19 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from retally import codec
-from retally.analysis import CountedRun, Tally, cells_of, diagnose, kind_disproved
+from retally.analysis import CountedRun, cells_of, diagnose, kind_disproved
 from retally.audits.access import Access
 from retally.audits.basis import by_task, settle, tally_keys
 from retally.audits.counts import Basis, CountBody, find_count, load_tally
 from retally.audits.jobs import Steps, Work, submit
 from retally.audits.search import start_indexing
+from retally.audits.tallying import Batch, load_batch, tally_batch
 from retally.audits.terms import record
 from retally.audits.workspace import Workspace
-from retally.contracts import Assessment, Contract, read_output
 from retally.errors import UnavailableError
-from retally.outputs import Output, Run
+from retally.outputs import Output
 from retally.reading import Reading, RuleSet
-from retally.scoring import assess, check_rules
+from retally.scoring import check_rules
 from retally.store import audits, counts, outputs, runs, tallies
 from retally.store.counts import Outline
 from retally.store.jobs import Job
@@ -80,13 +80,6 @@ def _shares(wanted: Sequence[tuple[StoredRun, int]]) -> Iterator[list[Stretch]]:
         yield share
 
 
-def read_and_score(
-    workspace: Workspace, batch: Sequence[Output], run: Run, contract: Contract, rules: RuleSet
-) -> tuple[list[Reading | None], list[Assessment]]:
-    readings = [read_output(output, run, contract, rules) for output in batch]
-    return readings, assess(batch, readings, run, contract, workspace.embedder)
-
-
 def tally_share(work: Work, share: Sequence[Stretch]) -> dict[str, str]:
     """Returns the tasks whose metric could not run, each with the reason."""
     workspace = work.workspace
@@ -110,12 +103,11 @@ def tally_share(work: Work, share: Sequence[Stretch]) -> dict[str, str]:
             continue
         contract = basis.contract_for(run.task)
         try:
-            readings, assessments = read_and_score(workspace, batch, run, contract, rules)
+            tally, results = tally_batch(batch, run, contract, rules, workspace.embedder)
         except UnavailableError as error:
             unavailable[run.task] = str(error)
             continue
-        tally = Tally.of(batch, readings, assessments, run, contract, rules)
-        rows = tallies.rows_of(tally_id, start, list(zip(readings, assessments, strict=True)))
+        rows = tallies.rows_of(tally_id, start, results)
         pending.append((tally_id, start, tally.to_bytes(), rows))
         held += len(rows)
         # Slow metrics come in small shares, where each batch should move the progress bar.
@@ -128,7 +120,7 @@ def tally_share(work: Work, share: Sequence[Stretch]) -> dict[str, str]:
 
 def _untallied(
     workspace: Workspace, share: Sequence[Stretch]
-) -> Iterator[tuple[int, int, int, list[Output]]]:
+) -> Iterator[tuple[int, int, int, Batch]]:
     for run_id, tally_id, *stretch in share:
         with workspace.db.read() as connection:
             done = tallies.chunk_starts(connection, tally_id)
@@ -136,7 +128,7 @@ def _untallied(
         for start, stop in batches:
             if start not in done:
                 with workspace.db.read() as connection:
-                    batch = outputs.between(connection, run_id, start, stop)
+                    batch = load_batch(connection, run_id, start, stop)
                 yield run_id, tally_id, start, batch
 
 

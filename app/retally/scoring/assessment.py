@@ -24,6 +24,7 @@ from retally.scoring.semantic import SemanticTerms
 from retally.scoring.terms import Accepted, Choices, Terms
 from retally.scoring.texts import TextTerms
 
+OPENING = 200
 _NO_VERDICT = Verdict()
 
 
@@ -33,11 +34,14 @@ def assess(
     run: Run,
     contract: Contract,
     embedder: Embedder,
+    opening: Sequence[Output] = (),
 ) -> list[Assessment]:
     """One assessment for each output of a batch from one run.
 
     The score is None without a metric, a usable reference or a reading, and otherwise 0 for
     anything but an answer. Raises UnavailableError if the metric's model cannot be loaded.
+    With a later batch, pass the run's first OPENING outputs: they show how its harness writes
+    references and whether it saves scores, which must not depend on where a batch begins.
     """
     terms = _terms_of(contract, embedder)
     choices = [contract.choices_of(output) for output in outputs]
@@ -47,7 +51,8 @@ def assess(
         for reading in readings
     ]
     if isinstance(terms, ChoiceTerms):
-        terms.settle(zip(references, choices, strict=True))
+        sample = (opening or outputs)[:OPENING]
+        terms.settle((contract.reference_of(one), contract.choices_of(one)) for one in sample)
     accepted: list[Accepted] = [()] * len(outputs)
     if terms and contract.metric:
         accepted = [
@@ -65,7 +70,8 @@ def assess(
             ):
                 if reading and _has_parse(verdict):
                     comparison.change = _change(terms, scorer, verdict, ours, theirs)
-            if contract.metric and _saved_answers_only(verdicts):
+            earlier = [output.verdicts.get(scorer.name, _NO_VERDICT) for output in opening]
+            if contract.metric and _saved_answers_only(earlier + verdicts):
                 _report(terms, scorer, comparisons, saved, answers, accepted, assessments)
         for assessment, comparison in zip(assessments, comparisons, strict=True):
             assessment.comparisons[scorer.name] = comparison

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from itertools import islice
 from string import ascii_uppercase
 from typing import Any, Literal
 
@@ -19,7 +18,6 @@ _LETTERS = dict.fromkeys(ascii_uppercase, "")
 _WRAPPING = " \t\r\n()[]{}*_`$'\".:"
 _LABEL_THEN_TEXT = re.compile(r"\(?(\w{1,3})\s*[).:]\s*(.+)", re.DOTALL)
 _SEPARATOR = re.compile(r"(?:[,;/&|]|\band\b)(?:\s*+and\b)?")
-_SAMPLE = 200
 
 
 class ChoiceTerms(Terms):
@@ -37,7 +35,7 @@ class ChoiceTerms(Terms):
         way throughout, so the way that explains most references holds for the doubtful ones.
         """
         explained: dict[Way, int] = {"label": 0, "text": 0, "index": 0}
-        for reference, choices in islice(references, _SAMPLE):
+        for reference, choices in references:
             for value in alternatives(reference, number_lists=True):
                 for way in explained:
                     explained[way] += bool(self._by(way, value, choices or _LETTERS))

@@ -17,15 +17,16 @@ from retally.audits.basis import tally_keys
 from retally.audits.counting import SHARE_OUTPUTS
 from retally.audits.counts import CountBody
 from retally.audits.figures import cell_name
+from retally.audits.tallying import load_batch, tally_batch
 from retally.audits.verifying.contents import HeldRun
 from retally.audits.verifying.holdings import Holdings
 from retally.audits.verifying.progress import Meter, Progress
 from retally.audits.verifying.results import Check
-from retally.contracts import Contract, read_output
+from retally.contracts import Contract
 from retally.errors import UnavailableError
 from retally.reading import READER_VERSION, RuleSet
-from retally.scoring import Embedder, assess
-from retally.store import outputs, tallies
+from retally.scoring import Embedder
+from retally.store import tallies
 from retally.store.positions import split, within
 from retally.store.snapshots import stored_rows
 
@@ -156,14 +157,12 @@ class Recount:
 
     def _read_again(self, task: _Task, start: int, rows: list[Any], stored: Tally) -> Tally:
         run, contract = task.run.run, task.contract
-        batch = outputs.between(self._connection, task.run.id, start, start + len(rows))
-        if len(batch) != len(rows):
+        batch = load_batch(self._connection, task.run.id, start, start + len(rows))
+        if len(batch.outputs) != len(rows):
             raise ValueError("some of its outputs are missing")
-        readings = [read_output(output, run, contract, task.rules) for output in batch]
-        assessments = assess(batch, readings, run, contract, self._embedder)
-        fresh = Tally.of(batch, readings, assessments, run, contract, task.rules)
-        self.readings += len(batch)
-        again = tallies.rows_of(task.tally_id, start, list(zip(readings, assessments, strict=True)))
+        fresh, results = tally_batch(batch, run, contract, task.rules, self._embedder)
+        self.readings += len(results)
+        again = tallies.rows_of(task.tally_id, start, results)
         tallied = _agreeing(stored, fresh, [scorer.name for scorer in run.cell_scorers]).tolist()
         for index, (row, (_, status, score, detail)) in enumerate(zip(rows, again, strict=True)):
             if row is None:
@@ -178,7 +177,7 @@ class Recount:
                 fault = "it is tallied otherwise than it reads"
             else:
                 continue
-            output = task.run.output(start + index, batch[index].item)
+            output = task.run.output(start + index, batch.outputs[index].item)
             self._check.fault(f"{task.place}: {output}: {fault}.")
         return fresh
 
