@@ -138,7 +138,7 @@ def test_reruns_travel_linked_to_their_runs_and_a_waiting_one_can_end(on_sqlite,
     new = on_postgres.imported((NAME, export_of(on_sqlite, old)))
     on_postgres.upload(awaited, audit=new)
     access = on_postgres.access(new)
-    first, second, third = find_count(access).tallies
+    first, second, third = sorted(find_count(access).tallies)
     linked = [(each.rerun.run_id, each.rerun.new_run_id) for each in list_reruns(access)]
     assert sorted(linked) == [(first, second), (first, third)]
     assert verify(on_postgres.workspace, access.audit).outcome == "passed"
