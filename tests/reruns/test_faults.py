@@ -129,6 +129,14 @@ def test_a_stopped_rerun_can_be_counted_as_it_is(app, model):
     assert case.new_cell(rerun)["statuses"] == {"answered": 5, "error": 3}
 
 
+def test_only_a_rerun_that_was_never_counted_can_be_discarded(app, model):
+    case = Case.of(app).send_to(model.url)
+    done, waiting = case.rerun()["id"], case.post(f"/runs/{case.run_id}/rerun")["id"]
+    replies = [app.client.delete(f"/api/v1{case.page}/reruns/{each}") for each in (done, waiting)]
+    assert [reply.status_code for reply in replies] == [409, 204]
+    assert [rerun["id"] for rerun in case.get("/reruns")] == [done]
+
+
 @both_clients
 def test_a_reply_is_kept_byte_for_byte(app, model, provider):
     text, sent = ' {"answer":\t"A"}\0\ud83d\n', []

@@ -147,6 +147,11 @@ def test_an_image_address_is_neither_fetched_nor_passed_on(app, model):
     assert sorted(seen.item for seen in model.seen) == [0, 2]
 
 
+def test_a_prompt_that_holds_a_chat_template_is_pointed_out(app):
+    case = Case.of(app, capped_rows(2, prompt="<|im_start|>user\nQuestion 1<|im_end|>"))
+    assert "chat template" in case.plan()["cautions"][0]
+
+
 def test_odd_characters_in_a_prompt_are_sent(app, model):
     case = Case.of(app, capped_rows(2, prompt="Question 1 \0 \ud83d <b>")).send_to(model.url)
     assert "&lt;b&gt;" in app.client.get(f"{case.page}/runs/{case.run_id}/rerun").text

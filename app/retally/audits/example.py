@@ -13,7 +13,7 @@ from retally.audits.reruns.questions import pack_positions
 from retally.audits.reruns.standing import queue
 from retally.audits.uploads import delivery
 from retally.audits.workspace import Workspace
-from retally.store import outputs, reruns, runs
+from retally.store import audits, outputs, reruns, runs
 from retally.store.jobs import Job
 from retally.store.reruns import Reply, Settings
 from retally.store.users import User
@@ -44,6 +44,7 @@ def add_rerun(work: Work) -> None:
     """Store generated replies to the cut-off cell. From there on it is a re-run like any other."""
     job, replies = work.job, example.rerun_replies()
     with work.workspace.db.write() as connection:
+        audits.lock(connection, job.audit_id)
         work.advance(connection, 0)
         staged = runs.staged(connection, job.id)
         old = next(s for s in staged if (s.run.model, s.run.task, s.run.variant) == _CAPPED)

@@ -146,6 +146,10 @@ def change(connection: Connection, rerun_id: int, **values: object) -> None:
     connection.execute(update(reruns).where(reruns.c.id == rerun_id), values)
 
 
+def remove(connection: Connection, rerun_id: int) -> None:
+    connection.execute(delete(reruns).where(reruns.c.id == rerun_id))
+
+
 def where(connection: Connection, **which: object) -> list[Rerun]:
     """Newest first."""
     query = select(reruns).filter_by(**which).order_by(reruns.c.id.desc())

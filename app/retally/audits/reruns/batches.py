@@ -19,7 +19,7 @@ from retally.errors import ConflictError, ForbiddenError, InputError, NotFoundEr
 from retally.formats import Part, Survey
 from retally.formats.records import json_tables
 from retally.formats.replies.envelopes import Envelope, open_envelope
-from retally.store import reruns
+from retally.store import audits, reruns
 from retally.store.reruns import Reply, Rerun
 from retally.store.users import User
 
@@ -150,6 +150,7 @@ def _settle(work: Work, rerun: Rerun, lines: int) -> dict[str, object]:
     questions = Recipe.of(workspace, rerun).questions(missing)
     unsent = [failure(each.position, each.obstacle) for each in questions if each.obstacle]
     with workspace.db.write() as connection:
+        audits.lock(connection, rerun.audit_id)
         work.advance(connection, 0)
         stored, failed = reruns.tally(connection, rerun.id)
         # A whole batch that fails says nothing of its items, and may be run again.

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any
@@ -36,6 +37,7 @@ _ROOM_FACTOR = 4
 _CHARACTERS_A_TOKEN = 4
 _BATCH_LINES = 50_000
 _LINE = 140
+_TEMPLATED = re.compile(r"<[|｜][\w▁]+[|｜]>|\[INST\]|<start_of_turn>")
 
 
 class Wishes(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -175,6 +177,11 @@ class Plan:
                     f"There is no {what} for {about}{plural(n, 'item')}. Such an item is not sent, "
                     "and becomes an error output, unless a file of prompts supplies what it lacks."
                 )
+        if any(_TEMPLATED.search(message.text) for message in self.sendable[0].messages):
+            found.append(
+                "The prompts were saved with a chat template's tokens in them, and the server will "
+                "apply its template again. Give the plain prompts in a file."
+            )
         if not self.endpoint and self.budget.requests > _BATCH_LINES:
             found.append(
                 f"OpenAI takes {_BATCH_LINES:,} requests in one batch. Split the file by lines, "
@@ -269,10 +276,11 @@ def _settle(counted: CountedRun, wishes: Wishes, provider: str) -> Settings:
     tally = counted.tally
     # A model that cannot think may refuse to be told not to.
     thought = bool(tally.reasoning_chars.any() or (tally.reasoning_tokens > 0).any())
-    thinking = wishes.thinking or ("off" if thought or _thought_unseen(counted) else "default")
+    thought = thought or _thought_unseen(counted)
+    thinking = wishes.thinking or ("off" if thought else "default")
     constrained = wishes.constrained and schemas.has_schema(counted.contract)
     is_short = constrained and counted.contract.kind != "json"
-    will_think = thinking == "low" or (thinking == "default" and (thought or bool(wishes.thinking)))
+    will_think = thinking == "low" or (thinking == "default" and thought)
     temperature = wishes.temperature
     return Settings(
         model=(wishes.model or "").strip() or counted.run.model.removeprefix(f"{provider}/"),

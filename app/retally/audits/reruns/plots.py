@@ -5,9 +5,7 @@ from collections.abc import Callable, Sequence
 from retally.analysis import Cell, Selection, score_marks
 from retally.audits.figures import score
 from retally.audits.plots.frame import Figure, axis, row_figure
-from retally.audits.plots.scores import LOOKS
-from retally.audits.plots.scores import Estimate
-from retally.audits.plots.scores import traces_of
+from retally.audits.plots.scores import LOOKS, Estimate, traces_of
 from retally.audits.reruns.results import Result, SliceResult
 
 Link = Callable[[Cell, Selection], str | None]

@@ -112,7 +112,7 @@ class Result:
         who = self.other_model or "the model"
         lead = f"Asked again, {who} scores {score(self.score)}"
         if self.is_mixed:
-            lead = f"With {who} asked the unanswered again, the mixed score is {score(self.score)}"
+            lead = f"With new replies from {who}, the mixed score is {score(self.score)}"
         if cell.reported is None:
             return f"{lead}, where the recount was {score(cell.recounted)}."
         return f"{lead}, where the harness reported {score(cell.reported)}."

@@ -60,6 +60,8 @@ def standing_of(connection: Connection, rerun: Rerun) -> Standing | None:
     # The job first: it ends in the transaction that publishes the run.
     job = jobs.get(connection, rerun.job_id) if rerun.job_id else None
     new = runs.get(connection, rerun.new_run_id) if rerun.new_run_id else None
+    if new and rerun.checks:
+        return Standing(rerun, old, new, job, rerun.checks.replies, rerun.checks.failed.n)
     stored, failures = reruns.tally(connection, rerun.id)
     return Standing(rerun, old, new, job, stored - failures, failures)
 
@@ -72,8 +74,14 @@ def list_reruns(access: Access, **which: int) -> list[Standing]:
 
 
 def find_rerun(access: Access, rerun_id: int) -> Standing:
-    for standing in list_reruns(access, id=rerun_id):
-        return standing
+    with access.workspace.db.read() as connection:
+        return _find(connection, access, rerun_id)
+
+
+def _find(connection: Connection, access: Access, rerun_id: int) -> Standing:
+    for rerun in reruns.where(connection, audit_id=access.audit.id, id=rerun_id):
+        if standing := standing_of(connection, rerun):
+            return standing
     raise NotFoundError(f"This audit has no re-run {rerun_id}.")
 
 
@@ -138,25 +146,33 @@ def confirm(access: Access, plan: Plan) -> Standing:
 
 def cancel(access: Access, rerun_id: int) -> Standing:
     """The replies so far are kept."""
-    find_rerun(access, rerun_id)
     with access.workspace.db.write() as connection:
-        # Asking may hand over to counting at this very moment, so look again after each try.
-        for _ in ("ask", "rerun"):
-            if job_id := reruns.where(connection, id=rerun_id)[0].job_id:
-                jobs.change_if_active(connection, job_id, state="cancelled")
+        audits.lock(connection, access.audit.id)
+        if job := _find(connection, access, rerun_id).job:
+            jobs.change_if_active(connection, job.id, state="cancelled")
     return find_rerun(access, rerun_id)
+
+
+def discard(access: Access, rerun_id: int) -> None:
+    """Delete a re-run that was never counted, with its replies. No one has seen its score."""
+    with access.workspace.db.write() as connection:
+        _at_rest(connection, access, rerun_id)
+        reruns.remove(connection, rerun_id)
+
+
+def _at_rest(connection: Connection, access: Access, rerun_id: int) -> Standing:
+    audits.lock(connection, access.audit.id)
+    now = _find(connection, access, rerun_id)
+    if now.active or now.new:
+        raise ConflictError(f"This re-run is {'done' if now.new else 'under way'} already.")
+    return now
 
 
 def resume(access: Access, rerun_id: int, *, as_it_is: bool = False) -> Standing:
     """Ask for what is missing. With `as_it_is`, count now, with what is missing as errors."""
-    find_rerun(access, rerun_id)
     with access.workspace.db.write() as connection:
-        audits.lock(connection, access.audit.id)
-        now = standing_of(connection, reruns.where(connection, id=rerun_id)[0])
-        assert now is not None
+        now = _at_rest(connection, access, rerun_id)
         kind = "ask" if now.missing and not as_it_is else "rerun"
-        if now.active or now.new:
-            raise ConflictError(f"This re-run is {'done' if now.new else 'under way'} already.")
         if kind == "rerun" and not now.replies:
             raise ConflictError("This re-run has no reply to count.")
         if kind == "ask" and now.is_batch:

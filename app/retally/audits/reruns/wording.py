@@ -51,13 +51,13 @@ def describe(rerun: Rerun, recipe: Recipe, n: int) -> list[str]:
     route = rerun.endpoint_name or "an OpenAI batch file"
     which = f"all {plural(n, 'output')}"
     if settings.scope == "unanswered":
-        which = f"the {rerun.requests:,} unanswered of {plural(n, 'output')}, and kept the others"
+        which = f"the {rerun.requests:,} unanswered of {plural(n, 'output')} (the others are kept)"
     heat = "the server's" if settings.temperature is None else f"{settings.temperature:g}"
     lines = [
-        f"Asked {settings.model}, through {route}, for {which}.",
-        f"Cap of {plural(settings.cap, 'token')}; {THINKING[settings.thinking]}; "
-        f"temperature: {heat}; no stop strings.",
-        "Decoding was held to a schema." if settings.constrained else "Decoding was free.",
+        f"Requests: {which}, to {settings.model}, through {route}.",
+        f"Cap: {plural(settings.cap, 'token')}, {THINKING[settings.thinking]}.",
+        f"Temperature: {heat}. No stop strings.",
+        f"Decoding: {'held to a schema' if settings.constrained else 'free text'}.",
     ]
     if recipe.prompts:
         upload = recipe.prompts.upload

@@ -144,3 +144,9 @@ def continue_rerun(access: Member, rerun_id: PathId) -> Response:
 def finish_rerun(access: Member, rerun_id: PathId) -> Response:
     """Count it as it is. Each request with no reply becomes an `error` output."""
     return as_json(RerunOutline.of(access, standing.resume(access, rerun_id, as_it_is=True)), 202)
+
+
+@router.delete("/reruns/{rerun_id}", status_code=204)
+def discard_rerun(access: Member, rerun_id: PathId) -> None:
+    """Delete a re-run that was never counted, with its replies."""
+    standing.discard(access, rerun_id)

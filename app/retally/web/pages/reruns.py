@@ -174,3 +174,9 @@ def resume(request: Request, access: Member, rerun_id: PathId) -> Response:
 def finish(request: Request, access: Member, rerun_id: PathId) -> Response:
     standing.resume(access, rerun_id, as_it_is=True)
     return _back_to(request, access, rerun_id)
+
+
+@router.post("/reruns/{rerun_id}/discard")
+def discard(request: Request, access: Member, rerun_id: PathId) -> Response:
+    standing.discard(access, rerun_id)
+    return go_to(request, Links(access.audit.id).page("/reruns"))
