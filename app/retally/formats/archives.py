@@ -86,7 +86,8 @@ class Member:
     @property
     def suffix(self) -> str:
         """In lower case, with its dot."""
-        return self.name[len(self.stem) :].lower()
+        stem, _, ending = self.name.rpartition(".")
+        return f".{ending.lower()}" if stem else ""
 
     @property
     def limits(self) -> Limits:

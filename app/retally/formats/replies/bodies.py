@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 from retally.formats.replies.fields import (
@@ -122,7 +123,12 @@ def _either(body: Any, camel: str) -> Any:
     fields = as_dict(body)
     if camel in fields:
         return fields[camel]
-    return fields.get("".join(f"_{c.lower()}" if c.isupper() else c for c in camel))
+    return fields.get(_snake(camel))
+
+
+@cache
+def _snake(camel: str) -> str:
+    return "".join(f"_{c.lower()}" if c.isupper() else c for c in camel)
 
 
 def _joined(blocks: list[Body], origin: str, key: str = "text") -> str:
