@@ -101,7 +101,7 @@ def without_ids(value):
 
 def hashes(workspace):
     with workspace.db.read() as connection:
-        return {stored.run.model: stored.sha256 for stored in runs.published(connection, 1)}
+        return [stored.sha256 for stored in runs.published(connection, 1)]
 
 
 def assert_verifies(workspace):
