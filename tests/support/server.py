@@ -31,6 +31,7 @@ def until(condition, seconds=120):
 
 class Server:
     def __init__(self, data, database=None, *arguments, program=RETALLY, env=None, cwd=None):
+        self.data = data
         self._command = [*program, "serve", "--port", "0", "--data", data, *arguments]
         self._command += ["--database", database] if database else []
         self._options = {"env": os.environ | (env or {}), "cwd": cwd}
