@@ -13,7 +13,7 @@ from retally.audits.search import start_indexing
 from retally.audits.tallying import Batch, load_batch, tally_batch
 from retally.audits.terms import record
 from retally.audits.workspace import Workspace
-from retally.errors import UnavailableError
+from retally.errors import InputError, UnavailableError
 from retally.outputs import Output
 from retally.reading import Reading, RuleSet
 from retally.scoring import check_rules
@@ -48,8 +48,11 @@ def plan(work: Work) -> tuple[list[list[Stretch]], int]:
     """Divide the runs with no complete tally into shares, and say how many outputs they hold."""
     covered, basis = settle(work)
     rules, keys = RuleSet.from_dict(basis.rules), tally_keys(basis)
-    for contract in basis.contracts.values():
-        check_rules(rules, contract)
+    for task, contract in basis.contracts.items():
+        try:
+            check_rules(rules, contract)
+        except InputError as error:
+            raise InputError(f"The rules do not fit the task {task!r}. {error}") from error
     wanted = []
     with work.workspace.db.write() as connection:
         audits.lock(connection, work.job.audit_id)
