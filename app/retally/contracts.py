@@ -16,30 +16,30 @@ class _Metric(Struct, tag_field="name", frozen=True, forbid_unknown_fields=True)
     pass
 
 
-class ChoiceMetric(_Metric, tag="choice"):
+class ChoiceMetric(_Metric, tag="choice", frozen=True):
     index_base: Literal[0, 1] = 0
     """The number by which a reference names the first option."""
 
 
-class NumberMetric(_Metric, tag="number"):
+class NumberMetric(_Metric, tag="number", frozen=True):
     absolute_tolerance: Tolerance = 0.0
     relative_tolerance: Tolerance = 1e-6
 
 
-class MathMetric(_Metric, tag="math"):
+class MathMetric(_Metric, tag="math", frozen=True):
     pass
 
 
-class TextMetric(_Metric, tag="text"):
+class TextMetric(_Metric, tag="text", frozen=True):
     pass
 
 
-class JsonMetric(_Metric, tag="json"):
+class JsonMetric(_Metric, tag="json", frozen=True):
     field: str | None = None
     """A dotted path: compare this field alone instead of the whole value."""
 
 
-class SemanticMetric(_Metric, tag="semantic-match"):
+class SemanticMetric(_Metric, tag="semantic-match", frozen=True):
     list: str
     text: Annotated[tuple[str, ...], Meta(min_length=1)]
     category: str | None = None

@@ -75,6 +75,11 @@ class Count:
         return sum(cells[0].n for cells in self.cells_by_run.values())
 
     @cached_property
+    def readings(self) -> int:
+        """How many of the outputs had text to read."""
+        return sum(sum(cells[0].statuses.values()) for cells in self.cells_by_run.values())
+
+    @cached_property
     def statuses(self) -> set[str]:
         return {status for cell in self.cells for status in cell.statuses}
 

@@ -112,6 +112,9 @@ class Tile(NamedTuple):
 
 
 def tile_of(count: Count, number: Number, cell: Cell) -> Tile:
+    if number == "reported" and cell.protocol != "original":
+        # No harness scored a re-run, and its tile says that it is another protocol.
+        number = "recounted"
     value = NUMBERS[number][1](cell)
     reported, recounted = figures.score(cell.reported), figures.score(cell.recounted)
     aside, scale = None, cell.maximum or math.inf
@@ -218,9 +221,12 @@ def flag_of(count: Count, cell: Cell) -> Flag | None:
         worst = findings[0]
         return Flag(worst.severity, FINDING_KINDS[worst.kind], worst.message)
     unanswered = sum(cell.statuses.values()) - cell.statuses.get("answered", 0)
-    unread = max(unanswered, cell.unread or 0)
-    if unread >= MANY_UNREAD * cell.n:
-        return Flag("low", "Many unread", f"{unread:,} of {cell.n:,} outputs gave no valid answer.")
+    if unanswered >= MANY_UNREAD * cell.n:
+        message = f"{unanswered:,} of {cell.n:,} outputs gave no valid answer."
+        return Flag("low", "Many unread", message)
+    if (cell.unread or 0) >= MANY_UNREAD * cell.n:
+        message = f"The harness read no answer in {cell.unread:,} of {cell.n:,} outputs."
+        return Flag("low", "Parser failures", message)
     score = cell.recounted if cell.reported is None else cell.reported
     if score is not None and score in (0, cell.maximum):
         end = "0%" if score == 0 else "100%"
