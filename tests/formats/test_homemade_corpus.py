@@ -32,10 +32,12 @@ def reported(run):
 def test_archive_imports_with_no_spec(corpus, name, kind):
     folder = corpus / "harness-logs"
     expected = json.loads((folder / "expected.json").read_text())[f"homemade--{name}"]
-    runs = read_sources([Source("upload.zip", folder / f"homemade--{name}.zip")])
+    sources = [Source("upload.zip", folder / f"homemade--{name}.zip")]
+    runs = read_sources(sources)
     assert sum(len(run.outputs) for run in runs) == expected["generations"]
     assert len({run.names for run in runs}) == len(expected["cells"])
     assert {run.contract.kind for run in runs} == {kind}
+    assert read_sources(sources, propose(sources, None, Limits()).spec.to_toml()) == runs
     for cell in expected["cells"]:
         (run,) = (
             run

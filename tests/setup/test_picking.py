@@ -105,6 +105,13 @@ def test_an_added_table_that_matches_no_item_says_so_and_can_be_replaced(app):
     assert cells(app, add(app, form, ANSWER_KEY).start())[0]["recounted"] == 0.75
 
 
+def test_references_that_begin_after_the_previewed_rows_do_not_bar_the_import(app):
+    form = form_for(app, jsonl([{"item": f"q{n}", "output": "Answer: 4"} for n in range(1002)]))
+    add(app, form, ("key.csv", b"id,gold\nq1000,4\nq1001,4\n"))
+    assert "At least 1,000 outputs" in form.html
+    assert cells(app, form.start())[0]["n"] == 1002
+
+
 def test_an_added_schema_is_taken_as_the_schema(app):
     outputs, (_, schema), _ = triage()
     form = add(app, form_for(app, outputs), ("ticket.json", schema.encode()))

@@ -21,6 +21,8 @@ from retally.store.audits import Upload
 class Screen:
     proposal: Proposal
     problem: str | None
+    blocks: bool
+    """Whether the problem is certain. In the first rows alone, references may just be missing."""
     shown: str
     """The spec that the controls stand for, as TOML."""
     typed: str
@@ -110,6 +112,7 @@ def _screen(
     return Screen(
         proposal=proposal,
         problem=found.problem,
+        blocks=bool(found.problem) and (proposal.whole or typed is not None),
         shown=shown,
         typed=shown if typed is None else typed,
         sources_as_typed=found.spec.sources != proposal.spec.sources

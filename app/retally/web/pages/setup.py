@@ -72,7 +72,7 @@ def change(request: Request, access: Member, job_id: PathId, form: Form) -> Resp
         return spec_file(shown.shown)
     if action != "import":
         return _show(request, kept, shown, name)
-    if shown.problem:
+    if shown.blocks:
         return _show(request, kept, shown, name, shown.problem)
     try:
         job = start(kept, shown.shown, name)
