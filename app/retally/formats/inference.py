@@ -4,7 +4,10 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from retally.contracts import ChoiceMetric, Contract, Metric, default_metric
+from retally.formats.own_scoring import own_scoring
 from retally.outputs import Output, Run
 from retally.reading import Kind, canonical_number
 
@@ -12,6 +15,8 @@ _LETTER = re.compile(r"\(?[A-Z]\)?")
 _LETTERS = re.compile(r"[A-Z]{2,}|[A-Z](?:[, ]+[A-Z])+")
 _FORMULA = re.compile(r"\\[A-Za-z]+|\^|^\$.+\$$|^[(\[][-\d., /]+[)\]]$")
 _WORD_PAIRS = (("yes", "no"), ("true", "false"))
+_CLASS = re.compile(r"[^\W\d]{2,}(?:[ /-][^\W\d]+){0,2}")
+_MOST_CLASSES = 10
 _LONGEST_PHRASE = 8
 """In words. A longer reference is a model answer or a rubric, which no output is meant to equal."""
 
@@ -35,6 +40,16 @@ def infer_contract(run: Run, sample: Sequence[Output]) -> Contract:
     if not referenced:
         chosen = bool(written) and all(output.choices for output in written)
         return unscored("The files hold no references.", "choice" if chosen else "free")
+    contract = _by_references(run, referenced)
+    if contract.metric and (because := own_scoring(contract.kind, referenced)):
+        # Options and objects show the form of an answer. Other kinds were guessed for the metric.
+        if contract.kind not in ("choice", "json"):
+            return unscored(because)
+        return replace(contract, metric=None, unscored_because=because)
+    return contract
+
+
+def _by_references(run: Run, referenced: Sequence[Output]) -> Contract:
     with_options = _share(referenced, lambda one: bool(one.choices) or _is_letter(one.reference))
     if with_options >= 0.98:
         return _choice_contract(referenced)
@@ -42,6 +57,8 @@ def infer_contract(run: Run, sample: Sequence[Output]) -> Contract:
         return unscored("The task mixes multiple-choice and open questions.")
     if all(isinstance(output.reference, dict) for output in referenced):
         return _object_contract(referenced)
+    if labels := _class_labels(referenced):
+        return _scored("choice", choices=dict.fromkeys(labels, ""))
     return _value_contract(
         run, [_first(output.reference).rpartition("#### ")[2] for output in referenced]
     )
@@ -114,6 +131,21 @@ def _value_contract(run: Run, references: Sequence[str]) -> Contract:
     if _share(references, lambda text: len(text.split()) > _LONGEST_PHRASE) > 0.1:
         return unscored("The references are prose, which takes a judge or an overlap score.")
     return _scored("text")
+
+
+def _class_labels(outputs: Sequence[Output]) -> list[str]:
+    """The few words that references and replies draw on again and again, as in a classification."""
+    items: dict[str, set[str]] = {}
+    for output in outputs:
+        if not isinstance(output.reference, str) or not _CLASS.fullmatch(output.reference):
+            return []
+        items.setdefault(output.reference, set()).add(output.item)
+    labels = sorted(items)
+    is_closed = 1 < len(labels) <= _MOST_CLASSES and min(map(len, items.values())) >= 5
+    if not is_closed or len({label.lower() for label in labels}) < len(labels):
+        return []
+    naming = re.compile(rf"(?i)\b(?:{'|'.join(map(re.escape, labels))})\b")
+    return labels if _share(outputs, lambda output: naming.search(output.text)) >= 0.9 else []
 
 
 def _word_labels(references: Sequence[str]) -> list[str]:

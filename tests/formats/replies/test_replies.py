@@ -129,3 +129,66 @@ def test_requests_may_be_saved_as_the_body_that_created_the_batch(tmp_path):
     created = {"requests": files["anthropic/requests.jsonl"]}
     (one,) = runs_of(tmp_path, {"a.json": created, "b.jsonl": files["anthropic/results.jsonl"]})
     assert [output.max_tokens for output in one.outputs] == [9, 9]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {"choices": [{"message": {"tool_calls": [{"function": {"arguments": '{"sum": 4}'}}]}}]},
+        {"object": "response", "output": [{"type": "function_call", "arguments": '{"sum": 4}'}]},
+        {
+            "type": "message",
+            "content": [{"type": "tool_use", "input": {"sum": 4}}],
+            "stop_reason": "tool_use",
+        },
+        {"candidates": [{"content": {"parts": [{"functionCall": {"args": {"sum": 4}}}]}}]},
+        {
+            "output": {"message": {"content": [{"toolUse": {"input": {"sum": 4}}}]}},
+            "stopReason": "tool_use",
+        },
+    ],
+)
+def test_a_reply_that_only_calls_a_tool_is_not_empty(reply):
+    assert [output.text for output in parse_reply(reply)] == ['{"sum": 4}']
+
+
+@pytest.mark.parametrize(
+    ("sent", "reply"),
+    [
+        (
+            {"prompt": "2 + 2?", "max_gen_len": 9},
+            {"generation": "Four", "generation_token_count": 9, "stop_reason": "length"},
+        ),
+        (
+            {"prompt": "2 + 2?", "max_tokens": 9},
+            {"outputs": [{"text": "Four", "stop_reason": "length"}]},
+        ),
+        (
+            {"inputText": "2 + 2?", "textGenerationConfig": {"maxTokenCount": 9}},
+            {"results": [{"outputText": "Four", "tokenCount": 9, "completionReason": "LENGTH"}]},
+        ),
+    ],
+)
+def test_bedrock_batches_hold_each_makers_own_reply(tmp_path, sent, reply):
+    line = {"modelInput": sent, "modelOutput": reply, "recordId": "q"}
+    (output,) = runs_of(tmp_path, {"out.jsonl": [line]})[0].outputs
+    assert (output.text, finish_of(output.finish_reason)) == ("Four", "length")
+    assert (output.max_tokens, output.prompt) == (9, (Message("user", "2 + 2?"),))
+
+
+@pytest.mark.parametrize(
+    "keys", [("response", "inlinedResponses", "inlinedResponses"), ("dest", "inlined_responses")]
+)
+def test_a_gemini_job_holds_its_replies_inline(tmp_path, keys):
+    reply = {"candidates": [{"content": {"parts": [{"text": "Four"}]}}]}
+    job = [
+        {"metadata": {"key": "a"}, "response": reply},
+        {"metadata": {"custom_id": "b"}, "error": {"message": "Busy"}},
+    ]
+    for key in reversed(keys):
+        job = {key: job}
+    (one,) = runs_of(tmp_path, {"job.json": {"name": "batches/1", **job}})
+    assert [(o.item, o.text, o.error) for o in one.outputs] == [
+        ("a", "Four", None),
+        ("b", "", "Busy"),
+    ]

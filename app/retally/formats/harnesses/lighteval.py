@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import partial
+from statistics import fmean
 from typing import Any, NamedTuple
 
 from retally.formats import documents
@@ -26,12 +27,14 @@ from retally.formats.replies.fields import (
 )
 from retally.formats.replies.messages import prompt_of
 from retally.formats.tables import Table, tables_of
-from retally.outputs import UNNAMED, Output, Run, Verdict
+from retally.outputs import UNNAMED, Output, Run, Scorer, Verdict
 
 FORMAT = "lighteval"
 
 _STAMP = re.compile(r"\d{4}-\d\d-\d\dT[\d:.-]*\d")
 _LAYOUTS = ({"doc", "model_response", "metric"}, {"full_prompt", "predictions", "metrics"})
+_MEAN_OF_SAMPLES = re.compile(r"avg@|pass@1(?!\d)|pass@k:(?:.*&)?k=1(?!\d)")
+_PRINTED_PROBABILITIES = re.compile(r"\[[(\[]*(?:np\.float\d*\()?-?(?:\d|inf|nan)")
 _FLAT_STRUCTURES = (
     "choices",
     "gold",
@@ -81,15 +84,21 @@ def _read(table: Table, paired: Member | None) -> Iterator[tuple[Draft, Output]]
         or dig(results, "config_general", "generation_parameters")
     )
     draft: Draft | None = None
+    means: dict[str, list[float]] = {}
     for number, columns in table.rows():
         row, where = _row(columns), f"{table.path}, row {number}"
         if draft is None:
             draft = Draft(_run(table.member, results, generation, row))
             draft.contract = beyond_recount(draft.run.task, row.metrics) if row.texts else None
             config, summaries = _task_entries(results, draft.run.task)
-        if len(row.texts) > 1:
-            draft.contract = POOLED
         verdicts = _verdicts(row)
+        if len(row.texts) > 1 and all(map(_MEAN_OF_SAMPLES.search, verdicts)):
+            # A mean over an item's generations can be recounted, and is the score of none of them.
+            for name, verdict in verdicts.items():
+                means.setdefault(name, []).append(verdict.score or 0.0)
+            verdicts = {}
+        elif len(row.texts) > 1:
+            draft.contract = POOLED
         enrol(draft.run, verdicts, summaries)
         for repeat in range(len(row.texts) or 1):
             output = _output(row, str(row.doc.get("id") or number - 1), repeat, where)
@@ -97,6 +106,8 @@ def _read(table: Table, paired: Member | None) -> Iterator[tuple[Draft, Output]]
             if row.texts:
                 _set_limits(output, generation, row.doc, config)
             yield draft, output
+    if draft and not draft.run.scorers:
+        draft.run.scorers = [Scorer(name, summary=fmean(means[name])) for name in means]
 
 
 def _run(member: Member, results: dict[str, Any], generation: dict[str, Any], row: _Row) -> Run:
@@ -138,12 +149,11 @@ def _row(columns: dict[str, Any]) -> _Row:
         )
     # Some versions saved every list and object as its Python spelling.
     flat = {name: cells.structure(columns.get(name)) for name in _FLAT_STRUCTURES}
-    texts = [text for entry in as_list(flat["predictions"]) for text in as_list(entry)]
     tokens = flat["cont_tokens"]
     return _Row(
         doc=flat,
         prompt=columns["full_prompt"],
-        texts=texts if all(isinstance(text, str) for text in texts) else [],
+        texts=_flat_texts(flat["predictions"]),
         reasonings=None,
         tokens=tokens[0] if isinstance(dig(tokens, 0, 0), list) else tokens,
         golds=as_list(flat["gold"]) or _golds(flat),
@@ -152,9 +162,19 @@ def _row(columns: dict[str, Any]) -> _Row:
     )
 
 
+def _flat_texts(predictions: Any) -> list[Any]:
+    """A generation may come in a pair with its logits. A printed infinity cannot be parsed."""
+    if isinstance(predictions, str) and _PRINTED_PROBABILITIES.match(predictions):
+        return []
+    leaves = [leaf for entry in as_list(predictions) for leaf in as_list(entry)]
+    return [leaf for leaf in leaves if isinstance(leaf, str)]
+
+
 def _golds(doc: dict[str, Any]) -> list[Any]:
+    # Some tasks give their labels as one string of letters.
+    choices = list(labels) if isinstance(labels := doc.get("choices"), str) else labels
     indexes = [as_count(index) for index in as_list(doc.get("gold_index"))]
-    return [gold for at in indexes if at is not None for gold in as_list(dig(doc, "choices", at))]
+    return [gold for at in indexes if at is not None for gold in as_list(dig(choices, at))]
 
 
 def _verdicts(row: _Row) -> dict[str, Verdict]:

@@ -10,6 +10,7 @@ from retally.formats.archives import Files, Member
 from retally.formats.harnesses.metadata import slices_of
 from retally.formats.harnesses.questions import choices_for, reference_of
 from retally.formats.harnesses.scores import JUDGED, beyond_recount, enrol, extraction, is_extract
+from retally.formats.homemade import cells
 from retally.formats.parts import Draft, Part
 from retally.formats.replies.fields import (
     as_count,
@@ -29,7 +30,13 @@ FORMAT = "opencompass"
 _START = re.compile(rb'\{\s*"\d+"\s*:\s*\{')
 _MARKS = re.compile(rb'"(origin_prompt"|in-context examples"|label: )')
 _SHARD = re.compile(r"(.+)_(\d{1,6})")
+_JUDGE_SUFFIX = re.compile(r"(_llm_judge)?(_replica\d+)?$")
 _SCORER = "accuracy"
+_SUMMARY = re.compile(r"(accuracy|score)( \(\d+ runs average\))?")
+_SCORE_KEYS = ("correct", "is_correct", "cascade_correct")
+_JUDGE_KEYS = {"origin_grade_response", "grade_letter", "cascade_correct"}
+# The verifier of formulas logs a printed list: the value as parsed, and then as it was written.
+_PARSED_AND_WRITTEN = re.compile(r"""\[(?:[^'"]*, )?(['"].*['"])\]|\[\]""", re.DOTALL)
 
 
 def find(files: Files) -> Iterator[Part]:
@@ -39,7 +46,8 @@ def find(files: Files) -> Iterator[Part]:
     for member in found:
         root, stage, _ = _place(member)
         if stage == "results":
-            judged.setdefault((root, _task(member, files)), []).append(member)
+            task = _JUDGE_SUFFIX.sub("", _task(member, files))
+            judged.setdefault((root, task), []).append(member)
         else:
             tasks.setdefault((member.folder, _task(member, files)), []).append(member)
     listed: set[Member] = set()
@@ -99,13 +107,14 @@ def _read(
     run = Run(
         model=model or UNNAMED, task=task, name=root.rstrip("/") or shards[0].path, format=FORMAT
     )
-    if percent := [
-        score for key in (_SCORER, "score") if (score := as_number(results.get(key))) is not None
-    ]:
-        run.scorers.append(Scorer(_SCORER, summary=percent[0] / 100))
+    means = (as_number(results[key]) for key in sorted(results) if _SUMMARY.fullmatch(key))
+    if (percent := next(means, None)) is not None:
+        run.scorers.append(Scorer(_SCORER, summary=percent / 100))
+    first = as_dict(dig(details, 0) or dig(details, "0"))
+    judged = judged or not _JUDGE_KEYS.isdisjoint(first)
     draft = Draft(run, JUDGED if judged else beyond_recount(task, results))
     # With repeats the predictions go through the items again, and each item has one detail.
-    repeated = len(as_list(dig(details, 0, "correct") or dig(details, 0, "is_correct"))) > 1
+    repeated = isinstance(details, list) and len(as_list(_marks(first))) > 1
     for index, where, entry in _entries(shards):
         if not isinstance(entry, dict) or "prediction" not in entry:
             raise misshapen(where, 'the item has no "prediction"')
@@ -122,13 +131,12 @@ def _outputs(
     gold = entry.get("gold")
     # The scored reference is the gold after the task's own clean-up, and is there when gold is 0.
     scored = next(
-        (detail[key] for key in ("references", "answer", "answers") if key in detail), None
+        (detail[key] for key in ("references", "refr", "answer", "answers") if key in detail), None
     )
-    if isinstance(scored, list) and isinstance(
-        detail.get("correct", detail.get("is_correct")), list
-    ):
+    if isinstance(scored, list) and isinstance(_marks(detail), list):
         scored = dig(scored, first_repeat)
-    reference = reference_of(gold if scored in (None, "None") else scored)
+    verified = _as_written(scored) != scored and scored not in (gold, str(gold))
+    reference = reference_of(gold if verified or scored in (None, "None") else scored)
     prompt = prompt_of(entry.get("origin_prompt"))
     perplexity = any(key.startswith("label: ") for key in entry)
     texts = [""] if perplexity else as_list(entry["prediction"]) or [""]
@@ -143,17 +151,31 @@ def _outputs(
             reference=reference,
             slices=slices_of(gold),
             output_tokens=as_count(dig(as_list(entry.get("res_length")), repeat - first_repeat)),
-            verdicts=_verdicts(detail, repeat, None if perplexity else text),
+            verdicts=_verdicts(detail, repeat, None if perplexity else text, verified),
             loglikelihood=perplexity,
             origin=where,
         )
 
 
-def _verdicts(detail: dict[str, Any], repeat: int, text: str | None) -> dict[str, Verdict]:
+def _marks(detail: dict[str, Any]) -> Any:
+    return next((detail[key] for key in _SCORE_KEYS if key in detail), None)
+
+
+def _as_written(logged: Any) -> Any:
+    listed = _PARSED_AND_WRITTEN.fullmatch(logged) if isinstance(logged, str) else None
+    return dig(cells.structure(f"[{listed[1] or ''}]"), -1) if listed else logged
+
+
+def _verdicts(
+    detail: dict[str, Any], repeat: int, text: str | None, verified: bool
+) -> dict[str, Verdict]:
     """Newer versions keep a list under each key, with an entry for each repeat."""
-    score = as_number(dig(as_list(detail.get("correct", detail.get("is_correct"))), repeat))
+    score = as_number(dig(as_list(_marks(detail)), repeat))
     key = next((key for key in ("pred", "predictions") if key in detail), None)
     answer = dig(as_list(detail[key]), repeat) if key else None
-    if key and text is not None and (answer is None or is_extract(answer, text)):
+    answer = _as_written(answer) if verified else answer
+    # After a judge, the prediction in the details is the judge's own.
+    read = key and text is not None and _JUDGE_KEYS.isdisjoint(detail)
+    if read and (answer is None or is_extract(answer, text or "")):
         return {_SCORER: extraction(score, None if answer in ("NULL", "None") else answer)}
     return {} if score is None else {_SCORER: Verdict(score)}

@@ -45,6 +45,9 @@ _CAP_KEYS = (
     "num_predict",
 )
 _PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
+_SIGNED_THOUGHTS = re.compile(
+    r"(?:(?:Thinking: .*?\nSignature: |Redacted Thinking: )\S*(?:\n\n|\Z))+", re.DOTALL
+)
 
 
 def find(files: Files) -> Iterator[Part]:
@@ -162,20 +165,29 @@ def _prompt(raw: Any) -> Prompt:
     return prompt_of(raw)
 
 
+def _thinking_and_reply(output: Any) -> tuple[str | None, str]:
+    """promptfoo writes reasoning, a blank line and the reply. They part where that line is sure."""
+    if not isinstance(output, str):
+        return None, "" if output is None else json.dumps(output, ensure_ascii=False)
+    end = 0
+    if signed := _SIGNED_THOUGHTS.match(output):
+        end = signed.end()
+    elif output.startswith("Thinking: ") and output.count("\n\n") == 1:
+        end = output.rindex("\n\n") + 2
+    return output[:end] or None, output[end:]
+
+
 def _output(row: dict[str, Any], item: str, assertions: list[dict[str, Any]], where: str) -> Output:
     response, variables = as_dict(row.get("response")), _variables(row)
-    text = response.get("output")
+    reasoning, text = _thinking_and_reply(response.get("output"))
     prompt = _prompt(dig(row, "prompt", "raw"))
     # The row's own error is also set when an assertion merely fails.
     failed = row.get("failureReason") == _PROVIDER_FAILED or not response
     error = as_text(response.get("error")) or (as_text(row.get("error")) if failed else None)
     return Output(
         item=item,
-        text=text
-        if isinstance(text, str)
-        else ""
-        if text is None
-        else json.dumps(text, ensure_ascii=False),
+        text=text,
+        reasoning=reasoning,
         prompt=prompt.messages,
         images=prompt.images,
         reference=_reference(assertions, variables),

@@ -79,15 +79,16 @@ def options_in(prompt: Sequence[Message]) -> dict[str, str]:
 def choices_for(
     reference: Any, prompt: Sequence[Message], listed: Any = None
 ) -> dict[str, str] | None:
-    """The options of an item whose reference is a letter: as the prompt shows them, else as listed.
+    """The options of an item whose reference names one: as the prompt shows them, else as listed.
 
-    Options that lack the reference's letter cannot be this question's, and are not used.
+    Options that lack the reference cannot be this question's, and are not used.
     """
-    named = _LABELLED.fullmatch(reference) if isinstance(reference, str) else None
-    if not named:
+    if not isinstance(reference, str):
         return None
-    label, text = named.groups()
     options = options_in(prompt)
+    if not (named := _LABELLED.fullmatch(reference)):
+        return options if reference and reference in options.values() else None
+    label, text = named.groups()
     if label not in options and isinstance(listed, list | dict):
         with suppress(ValueError):
             options = cells.choices(listed) or {}

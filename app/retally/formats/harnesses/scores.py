@@ -18,6 +18,7 @@ _OVERLAP = re.compile(
     r"(?i)(?<![a-z])(f1|bleu|rouge|chrf|ter\b|wer\b|meteor|cider|anls|bert_?score|comet)"
 )
 _INSTRUCTIONS = re.compile(r"(?i)(prompt|inst)_level|ifeval|instruction_following")
+_LENIENT = re.compile(r"(?i)relaxed|^contains$|chart_?qa|(doc|info)_?vqa|ocr_?bench")
 _LONGEST_ANSWER = 200
 
 
@@ -43,6 +44,8 @@ def beyond_recount(task: str, measures: Collection[str]) -> Contract | None:
         return TESTED
     if measures and all(map(is_judge, measures)):
         return JUDGED
+    if any(map(_LENIENT.search, (task, *measures))):
+        return unscored("The harness credits answers that come close to the reference.")
     for measure in measures:
         if _OVERLAP.search(measure):
             return unscored(f"The harness scored by overlap with the reference ({measure}).")

@@ -9,8 +9,8 @@ from typing import Any
 
 from retally.formats.archives import Files, Member
 from retally.formats.harnesses.metadata import slices_of
-from retally.formats.harnesses.questions import reference_of
-from retally.formats.harnesses.scores import enrol, extraction
+from retally.formats.harnesses.questions import choices_for, reference_of
+from retally.formats.harnesses.scores import beyond_recount, enrol, extraction
 from retally.formats.homemade import cells
 from retally.formats.inference import unscored
 from retally.formats.parts import Draft, Part
@@ -131,7 +131,7 @@ def _read(
             run = Run(
                 model=model, task=task, variant=split, name=predictions.member.path, format=FORMAT
             )
-            drafts[split] = Draft(run)
+            drafts[split] = Draft(run, beyond_recount(task, ()))
         rotated = (
             (as_count(row["index"]) or 0) >= _FIRST_ROTATION and scored and not output.verdicts
         )
@@ -184,13 +184,15 @@ def _output(row: Row, where: str) -> Output:
     }
     # The tables do not hold the prompt as sent, but a question is not whole without its options.
     listing = "".join(f"\n{label}. {option}" for label, option in options.items())
+    prompt = prompt_of(question + listing).messages
+    reference = reference_of(cells.label(row.get("answer")))
     return Output(
         item=cells.label(row["index"]),
         text=text,
-        prompt=prompt_of(question + listing).messages,
+        prompt=prompt,
         images=pictures_in(cells.structure(row.get("image") or row.get("image_path"))),
-        choices=options or None,
-        reference=reference_of(cells.label(row.get("answer"))),
+        choices=options or choices_for(reference, prompt),
+        reference=reference,
         slices=slices_of({key: cells.label(row[key]) for key in row if key not in _NOT_SLICES}),
         reasoning=as_text(row.get("thinking")),
         error=text if failed else None,

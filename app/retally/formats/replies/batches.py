@@ -23,7 +23,16 @@ _MARKS = re.compile(
     rb'|promptFeedback|key|modelInput)"'
 )
 # Client libraries save the lines in an object, results often after a long account of the batch.
-_WRAPPERS = {"results": re.compile(rb'"(results|batch)"'), "requests": re.compile(rb'"requests"')}
+_INLINED = re.compile(rb'"inlined_?[rR]esponses"')
+_WRAPPERS: dict[tuple[str, ...], re.Pattern[bytes]] = {
+    ("results",): re.compile(rb'"(results|batch)"'),
+    ("requests",): re.compile(rb'"requests"'),
+    # A Gemini job with its replies inline, from the REST API and from the client libraries.
+    ("response", "inlinedResponses", "inlinedResponses"): _INLINED,
+    ("metadata", "output", "inlinedResponses", "inlinedResponses"): _INLINED,
+    ("dest", "inlinedResponses"): _INLINED,
+    ("dest", "inlined_responses"): _INLINED,
+}
 _ROLE_WORDS = re.compile(r"(?i)(?:in|out)puts?|requests?|results?|responses?|errors?|[\W_]")
 
 
@@ -81,7 +90,7 @@ def _batch_in(member: Member) -> _Batch | None:
     if head.startswith(b"["):
         layouts: list[tuple[str, ...] | None] = [()]
     else:
-        layouts = [None, *((key,) for key, mark in _WRAPPERS.items() if mark.search(head))]
+        layouts = [None, *(keys for keys, mark in _WRAPPERS.items() if mark.search(head))]
     for at in layouts:
         try:
             first = open_envelope(next(_values(member, at), (0, None))[1])

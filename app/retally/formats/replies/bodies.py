@@ -18,23 +18,35 @@ from retally.formats.replies.fields import (
     misshapen,
     raw_text,
 )
-from retally.formats.replies.messages import prompt_of
+from retally.formats.replies.messages import arguments_of, prompt_of
 from retally.outputs import Output
 
 Body = dict[str, Any]
 
-_SETTINGS_KEYS = ("generationConfig", "generation_config", "config", "inferenceConfig", "options")
+_SETTINGS_KEYS = (
+    "generationConfig",
+    "generation_config",
+    "config",
+    "inferenceConfig",
+    "textGenerationConfig",
+    "options",
+)
 _CAP_KEYS = (
     "max_completion_tokens",
     "max_output_tokens",
     "max_tokens",
     "maxOutputTokens",
     "maxTokens",
+    "maxTokenCount",
+    "max_new_tokens",
+    "max_gen_len",
     "num_predict",
 )
 _STOP_KEYS = ("stop", "stop_sequences", "stopSequences")
 _SYSTEM_KEYS = ("system", "instructions", "systemInstruction", "system_instruction")
-_PROMPT_KEYS = ("messages", "contents", "input", "prompt")
+_PROMPT_KEYS = ("messages", "contents", "input", "inputText", "prompt")
+_META_KEYS = {"generation", "prompt_token_count", "generation_token_count", "stop_reason"}
+_NATIVE_SHAPES = ({"text", "stop_reason"}, {"outputText", "tokenCount", "completionReason"})
 
 
 def parse_reply(
@@ -86,7 +98,7 @@ def api_of(body: Body) -> str | None:
         return "bedrock"
     if {"done", "created_at", "model"} <= body.keys() and ("message" in body or "response" in body):
         return "ollama"
-    return None
+    return "bedrock-native" if _native_generations(body) else None
 
 
 def is_request(body: Body) -> bool:
@@ -161,7 +173,9 @@ def _chat(body: Body, origin: str) -> Iterator[Output]:
         refusal = as_text(message.get("refusal"))
         yield Output(
             item="",
-            text=raw_text(content, origin) or refusal or "",
+            text=raw_text(content, origin)
+            or refusal
+            or arguments_of(message.get("tool_calls"), "function", "arguments"),
             reasoning=reasoning,
             finish_reason="refusal" if refusal else as_text(choice.get("finish_reason")),
             output_tokens=as_count(dig(body, "usage", "completion_tokens")),
@@ -185,7 +199,9 @@ def _responses(body: Body, origin: str) -> Iterator[Output]:
     ending = as_text(dig(body, "incomplete_details", "reason")) or as_text(body.get("status"))
     yield Output(
         item="",
-        text=_joined(_of_type(parts, "output_text"), origin) or refusal,
+        text=_joined(_of_type(parts, "output_text"), origin)
+        or refusal
+        or arguments_of(_of_type(entries, "function_call"), "arguments"),
         reasoning=_thoughts(thoughts or thinking, "text"),
         finish_reason="refusal" if refusal else ending,
         output_tokens=as_count(dig(body, "usage", "output_tokens")),
@@ -198,7 +214,9 @@ def _anthropic(body: Body, origin: str) -> Iterator[Output]:
     content = body["content"]
     yield Output(
         item="",
-        text=as_text(content) or _joined(_of_type(content, "text"), origin),
+        text=as_text(content)
+        or _joined(_of_type(content, "text"), origin)
+        or arguments_of(_of_type(content, "tool_use"), "input"),
         reasoning=_thoughts(_of_type(content, "thinking", "redacted_thinking"), "thinking"),
         finish_reason=as_text(body["stop_reason"]),
         output_tokens=as_count(dig(body, "usage", "output_tokens")),
@@ -215,7 +233,8 @@ def _gemini(body: Body, origin: str) -> Iterator[Output]:
         parts = dicts_in(dig(candidate, "content", "parts"))
         yield Output(
             item="",
-            text=_joined([part for part in parts if not part.get("thought")], origin),
+            text=_joined([part for part in parts if not part.get("thought")], origin)
+            or arguments_of([_either(part, "functionCall") for part in parts], "args"),
             reasoning=_thoughts([part for part in parts if part.get("thought")], "text"),
             finish_reason=as_text(_either(candidate, "finishReason")),
             # Gemini alone leaves reasoning out of its count, though it counts against the cap.
@@ -232,11 +251,30 @@ def _bedrock(body: Body, origin: str) -> Iterator[Output]:
     thinking = [block["reasoningContent"] for block in blocks if block.get("reasoningContent")]
     yield Output(
         item="",
-        text=_joined(blocks, origin),
+        text=_joined(blocks, origin) or arguments_of(blocks, "toolUse", "input"),
         reasoning=_thoughts([as_dict(dig(block, "reasoningText")) for block in thinking], "text"),
         finish_reason=as_text(body["stopReason"]),
         output_tokens=as_count(dig(body, "usage", "outputTokens")),
     )
+
+
+def _native_generations(body: Body) -> list[Body]:
+    """Bedrock's batches hold each maker's own reply: Meta's, Mistral's, DeepSeek's or Titan's."""
+    if {"generation", "generation_token_count", "stop_reason"} <= body.keys() <= _META_KEYS:
+        return [body]
+    entries = dicts_in(_first(body, ("outputs", "choices", "results")))
+    alone = body.keys() <= {"outputs", "choices", "results", "inputTextTokenCount"}
+    return [entry for entry in entries if alone and entry.keys() in _NATIVE_SHAPES]
+
+
+def _bedrock_native(body: Body, origin: str) -> Iterator[Output]:
+    for entry in _native_generations(body):
+        yield Output(
+            item="",
+            text=raw_text(_first(entry, ("generation", "text", "outputText")), origin),
+            finish_reason=first_text(entry, ("stop_reason", "completionReason")),
+            output_tokens=as_count(_first(entry, ("generation_token_count", "tokenCount"))),
+        )
 
 
 def _ollama(body: Body, origin: str) -> Iterator[Output]:
@@ -257,5 +295,6 @@ _PARSERS: dict[str, Callable[[Body, str], Iterator[Output]]] = {
     "anthropic": _anthropic,
     "gemini": _gemini,
     "bedrock": _bedrock,
+    "bedrock-native": _bedrock_native,
     "ollama": _ollama,
 }

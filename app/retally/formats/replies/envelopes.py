@@ -22,7 +22,7 @@ def open_envelope(line: Any) -> Envelope | None:
     """None if this is not a line of any provider's batch."""
     if not isinstance(line, dict):
         return None
-    ids = (*(line.get(key) for key in _ID_KEYS), dig(line, "metadata", "key"))
+    ids = (*(line.get(key) for key in _ID_KEYS), *(dig(line, "metadata", key) for key in _ID_KEYS))
     line_id = next((str(value) for value in ids if isinstance(value, str | int)), None)
     request = next((line[key] for key in _REQUEST_KEYS if is_request(as_dict(line.get(key)))), None)
     if found := _reply(line, line_id):

@@ -1,5 +1,6 @@
 """Prompts and their images, from the message lists of every provider and harness."""
 
+import json
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -37,6 +38,16 @@ def prompt_of(turns: Any, system: Any = None, resolve: Callable[[str], str] = st
             role = (as_text(fields.get("role")) or "user").lower()
             messages.append(Message(_ROLES.get(role, role), "\n".join(texts)))
     return Prompt(tuple(messages), tuple(images))
+
+
+def arguments_of(calls: Any, *path: str) -> str:
+    """What a model wrote in its calls of tools: the text of a reply that has no other."""
+    written = (dig(call, *path) for call in as_list(calls))
+    return "\n".join(
+        value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        for value in written
+        if value is not None
+    )
 
 
 def pictures_in(value: Any) -> tuple[Image, ...]:

@@ -40,6 +40,7 @@ class Transcript(Struct, gc=False):
 class Reply(Struct, gc=False):
     content: str | list[Any] | None = None
     reasoning: str | None = None
+    tool_calls: list[Any] | None = None
 
 
 class Choice(Struct, gc=False):

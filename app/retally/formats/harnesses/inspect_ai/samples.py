@@ -20,7 +20,7 @@ from retally.formats.replies.fields import (
     dig,
     raw_text,
 )
-from retally.formats.replies.messages import prompt_of
+from retally.formats.replies.messages import arguments_of, prompt_of
 from retally.outputs import UNNAMED, Output, Run
 
 FORMAT = "inspect"
@@ -48,6 +48,8 @@ def read_samples(
         output = _output(sample, where)
         _set_limits(output, events.generation, config)
         scores = sample.scores or ({UNNAMED: sample.score} if sample.score else {})
+        if marker.learns_of_several(output.reference):
+            draft.contract = marker.contract(run.task)
         output.verdicts = marker.verdicts(scores, output.text)
         if any((score.explanation or "").startswith(_SHUFFLED) for score in scores.values()):
             _relabel(output)
@@ -133,9 +135,14 @@ def _output(sample: Sample, where: str) -> Output:
     )
     if generated.choices:
         choice = generated.choices[0]
-        output.text, output.reasoning = _content(choice.message, resolve, where)
+        text, output.reasoning = _content(choice.message, resolve, where)
+        # Scorers read the completion, where an agent puts the answer that it submits.
+        output.text = output.text or text
+        if not output.text and not sample.limit:
+            output.text = arguments_of(choice.message.tool_calls, "arguments")
         output.finish_reason = choice.stop_reason
-    if sample.limit and not output.text and not output.error:
+    at_work = not output.text or output.finish_reason == "tool_calls"
+    if sample.limit and at_work and not output.error:
         output.error = f"Inspect stopped the sample at its {sample.limit.get('type')} limit."
     _set_tokens(output, generated.usage or {})
     return output

@@ -48,12 +48,19 @@ class Marker:
             return Contract(kind="math", metric=MathMetric())
         return beyond_recount(task, self._declared)
 
+    def learns_of_several(self, target: Any) -> bool:
+        """The choice scorer wants every option of a target, whatever the solver declared."""
+        news = self._declared == ["choice"] and not self._multiple and isinstance(target, list)
+        self._multiple |= news
+        return news
+
     def verdicts(self, scores: dict[str, Score], text: str) -> dict[str, Verdict]:
         verdicts = {}
         for name, score in scores.items():
             if isinstance(score.value, dict):
                 for key, value in score.value.items():
-                    verdicts[f"{name}/{key}"] = self._verdict(name, score, _number(value), text)
+                    if (number := _number(value)) is not None:
+                        verdicts[f"{name}/{key}"] = self._verdict(name, score, number, text)
             else:
                 verdicts[name] = self._verdict(name, score, _number(score.value), text)
         return verdicts

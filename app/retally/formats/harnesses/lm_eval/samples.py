@@ -35,6 +35,8 @@ _CAP_KEYS = ("max_gen_toks", "max_new_tokens", "max_tokens", "max_completion_tok
 
 def read_samples(path: str, rows: Rows, setup: Setup) -> Iterator[tuple[Draft, Output]]:
     draft, marker = Draft(setup.run), Marker(setup)
+    if setup.run.format == "lmms-eval":
+        marker.leave_out_subsets(row for _, row in rows())
     # Rows are told apart by their position, since an array can hold them all on one line.
     firsts, later = (
         ({}, {}) if len(setup.filters) == 1 else _other_filters(path, rows, setup, marker)

@@ -1,10 +1,13 @@
 """The scores and the extracted answer in one row of a samples file."""
 
+import re
+from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 from retally.formats.harnesses.lm_eval.results import NO_FILTER, Filter, Setup
 from retally.formats.harnesses.scores import extraction, is_extract
-from retally.formats.replies.fields import as_number, as_texts, dicts_in
+from retally.formats.replies.fields import as_dict, as_number, as_texts, dicts_in
 from retally.outputs import UNNAMED, Verdict
 
 _ROW_KEYS = frozenset(
@@ -29,7 +32,9 @@ _ROW_KEYS = frozenset(
 # Their rows hold a term of a sum or a placeholder, or lower is better.
 _NOT_SCORES = frozenset(("perplexity", "bypass", "brier_score", "bits_per_byte"))
 _SCORE_KEYS = ("score", "correct", "is_correct", "acc", "accuracy", "true_false")
-_ANSWER_KEYS = ("parsed_pred", "pred_answer", "extraction")
+_ANSWER_KEYS = ("parsed_pred", "pred_answer", "extraction", "pred")
+# Objects under these names repeat the row's accuracy, and become something else in the total.
+_OF_THE_TOTAL = re.compile(r"(?i)(?:^|_)(?:precision|recall|f1|ratio)(?:_|$)")
 _PLAIN_FILTERS = (UNNAMED, NO_FILTER, "remove_whitespace")
 
 
@@ -57,9 +62,20 @@ class Marker:
             for entry in listed
             if entry.get("aggregation", "mean") != "mean"
         }
+        self._objects: set[str] = set()
         self.summaries: dict[str, float | None] = {}
         self.metrics: dict[str, None] = {}
         """Those that give each row a number."""
+
+    def leave_out_subsets(self, rows: Iterable[Any]) -> None:
+        """Beside a metric of every row, one that only some rows have is the score of a slice."""
+        seen: Counter[str] = Counter()
+        total = 0
+        for row in map(as_dict, rows):
+            seen.update(self.metrics_in(row))
+            total += 1
+        if total in seen.values():
+            self._left_out |= {metric for metric, count in seen.items() if count < total}
 
     def metrics_in(self, row: dict[str, Any]) -> list[str]:
         return [key for key in as_texts(row.get("metrics")) or row if key not in self._left_out]
@@ -75,20 +91,27 @@ class Marker:
         found = {}
         for metric in self.metrics_in(row):
             value = row.get(metric)
-            if isinstance(value, int | float):
+            # Long-context tasks name a metric for each length, and give -1 under the others.
+            if isinstance(value, int | float) and not (value == -1 and metric.isdecimal()):
                 found[metric] = Verdict(as_number(value), said.answer, parsed=said.parsed)
-            elif isinstance(value, dict) and (verdict := _in_object(value, said)):
+            elif isinstance(value, dict) and (verdict := _in_object(metric, value, said)):
                 found[metric] = verdict
+                self._objects.add(metric)
         if not found:
             return {} if said.parsed is None else {name: said}
-        return {self._scorer(metric, name, len(found)): found[metric] for metric in found}
+        count = len(found) + sum(row.get(metric) == -1 for metric in row if metric.isdecimal())
+        return {self._scorer(metric, name, count): found[metric] for metric in found}
 
     def _scorer(self, metric: str, name: str, metrics: int) -> str:
         scorer = metric if not name else name if metrics == 1 else f"{metric},{name}"
         if scorer not in self.summaries:
             self.metrics[metric] = None
             published = as_number(self._setup.published.get(f"{metric},{name or NO_FILTER}"))
-            self.summaries[scorer] = None if metric in self._not_means else published
+            # The total of a metric of objects can be in percent, or in points of its own.
+            is_mean = (
+                (published or 0) <= 1 if metric in self._objects else metric not in self._not_means
+            )
+            self.summaries[scorer] = published if is_mean else None
         return scorer
 
     def _extracted(self, row: dict[str, Any], applied: Filter, text: str) -> Verdict:
@@ -110,8 +133,10 @@ class Marker:
         )
 
 
-def _in_object(value: dict[str, Any], said: Verdict) -> Verdict | None:
+def _in_object(metric: str, value: dict[str, Any], said: Verdict) -> Verdict | None:
     """lmms-eval's metrics are often objects, which are scored only when they are added up."""
+    if _OF_THE_TOTAL.search(metric):
+        return None
     score = next((as_number(value[key]) for key in _SCORE_KEYS if key in value), None)
     for key in _ANSWER_KEYS:
         if key in value:
