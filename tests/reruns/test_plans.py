@@ -54,6 +54,11 @@ def test_a_reply_that_meets_the_schema_is_scored_under_the_old_contract(
     assert model.seen[0].body["response_format"]["json_schema"]["strict"] is True
 
 
+def test_a_run_that_shows_no_reasoning_is_left_its_thinking_and_room_for_it(app):
+    settings = Case.of(app, capped_rows(output="First I will", max_tokens=512)).plan()["settings"]
+    assert (settings["thinking"], settings["cap"]) == ("default", 2048)
+
+
 def test_each_item_gets_its_own_labels(app, model):
     rows = [row | {"choices": list("ABCDE"[: 2 + at])} for at, row in enumerate(capped_rows(3))]
     case = Case.of(app, rows).send_to(model.url, "ollama")

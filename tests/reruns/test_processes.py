@@ -23,7 +23,7 @@ def served(server, rows):
 @pytest.mark.parametrize("how", ["kill", "terminate"])
 def test_after_a_kill_only_what_is_missing_is_asked(tmp_path, model, how):
     model.script = lambda seen: Say() if len(model.seen) <= 9 else model.hang()
-    with Server(tmp_path) as server:
+    with Server(tmp_path, env={"RETALLY_TAKEOVER_SECONDS": "3"}) as server:
         case = served(server, capped_rows(20)).send_to(model.url, "ollama")
         rerun_id = case.start()
         until(lambda: len(model.seen) == 10)
@@ -32,7 +32,7 @@ def test_after_a_kill_only_what_is_missing_is_asked(tmp_path, model, how):
         server.process.wait(30)
     stored = {seen.item for seen in model.seen[:9]}
     model.script, model.seen = lambda seen: Say(), []
-    with Server(tmp_path) as server:
+    with Server(tmp_path, env={"RETALLY_TAKEOVER_SECONDS": "3"}) as server:
         case.client = server.client
         until(lambda: case.state(rerun_id)["state"] not in ("asking", "counting"))
         assert case.new_cell(case.state(rerun_id))["statuses"] == {"answered": 20}

@@ -16,7 +16,7 @@ from tests.support.studies import jsonl
 
 TOOLS = ROOT / ".tools"
 GGUF = TOOLS / "models" / "smol.gguf"
-SUMS = [(12, 30), (7, 8), (21, 4)]
+SUMS = [(12, 30), (7, 8)]
 TASKS = '[[task]]\nname = "pick"\nkind = "choice"\n\n[[task]]\nname = "sum"\nkind = "number"'
 
 

@@ -273,28 +273,32 @@ def plan_of(access: Access, run_id: int, wishes: Wishes) -> Plan:
 
 
 def _settle(counted: CountedRun, wishes: Wishes, provider: str) -> Settings:
-    tally = counted.tally
     # A model that cannot think may refuse to be told not to.
-    thought = bool(tally.reasoning_chars.any() or (tally.reasoning_tokens > 0).any())
-    thought = thought or _thought_unseen(counted)
-    thinking = wishes.thinking or ("off" if thought else "default")
+    thinking = wishes.thinking or ("off" if _has_thought(counted) else "default")
     constrained = wishes.constrained and schemas.has_schema(counted.contract)
-    is_short = constrained and counted.contract.kind != "json"
-    will_think = thinking == "low" or (thinking == "default" and thought)
+    # Some harnesses strip the reasoning, so a run that shows none may still need room for it.
+    is_short = constrained and counted.contract.kind != "json" and thinking == "off"
     temperature = wishes.temperature
     return Settings(
         model=(wishes.model or "").strip() or counted.run.model.removeprefix(f"{provider}/"),
         scope=wishes.scope,
         constrained=constrained,
         thinking=thinking,
-        cap=wishes.cap or (_SHORT_CAP if is_short and not will_think else _more_room(counted)),
+        cap=wishes.cap or (_SHORT_CAP if is_short else _more_room(counted)),
         temperature=_old_temperature(counted) if temperature is None else temperature,
     )
 
 
-def _thought_unseen(counted: CountedRun) -> bool:
-    scorer = counted.run.cell_scorers[0].name
-    return bool(len(select(counted, scorer, Selection(mark=("hidden-reasoning",)))))
+def _has_thought(counted: CountedRun) -> bool:
+    tally, run = counted.tally, counted.run
+    hidden = select(counted, run.cell_scorers[0].name, Selection(mark=("hidden-reasoning",)))
+    return bool(
+        tally.reasoning_chars.any()
+        or (tally.reasoning_tokens > 0).any()
+        or len(hidden)
+        or run.settings.get("enable_thinking", "").lower() == "true"
+        or run.settings.get("reasoning_effort", "none") != "none"
+    )
 
 
 def _old_cap(counted: CountedRun) -> int | None:

@@ -93,6 +93,8 @@ class Recipe:
         return "\n".join(f"{label}. {text}" for label, text in options.items())
 
     def with_pictures(self, question: Question) -> Question:
+        if not question.images:
+            return question
         with self.workspace.db.read() as connection:
             images = tuple(
                 structs.replace(image, data=outputs.image(connection, self.audit_id, image.sha256))
