@@ -1,7 +1,4 @@
-"""How fast the reader is, and that its time is linear in the length of a text.
-
-python -m benchmarks.reader
-"""
+"""The library: how fast and how rightly it reads, and that its time is linear in the text."""
 
 import json
 import random
@@ -9,16 +6,20 @@ import re
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from functools import partial
+from itertools import product
 
+from benchmarks.bench import Bench
+from benchmarks.data import OPTIONS, corpus, rows
+from benchmarks.measuring import Figures, seconds
 from retally import Kind, read
+from tests.reading.test_corpus import shares
 
 TARGET = 15_000
 """Outputs of 1.5 KB a second, on one core."""
 MOST_GROWTH = 2.5
 """How much slower per character a text of 10 MB may be than one of 100 KB."""
 
-OPTIONS = {"A": "12 litres", "B": "18 litres", "C": "24 litres", "D": "36 litres"}
 SENTENCES = [
     "The tank gains {a} litres in each of {b} minutes, which makes {a} × {b} = {c}.",
     "The units need some care here, since the rate is given per hour.",
@@ -67,50 +68,48 @@ def outputs(kind: Kind, count: int) -> list[str]:
     return texts
 
 
-def seconds(work: Callable[[], object], repeats: int = 1) -> float:
-    best = float("inf")
-    for _ in range(repeats):
-        start = time.process_time()
-        work()
-        best = min(best, time.process_time() - start)
-    return best
+processor_seconds = partial(seconds, clock=time.process_time)
 
 
-def throughput(kind: Kind) -> bool:
-    texts = outputs(kind, 3000)
-    answered = sum(read(text, kind, choices=OPTIONS).answer in ("C", "24") for text in texts)
-    last = re.compile(r"\b[A-D]\b" if kind == "choice" else r"-?[\d,]*\.?\d+")
-    ours = len(texts) / seconds(lambda: [read(text, kind, choices=OPTIONS) for text in texts], 7)
-    regex = len(texts) / seconds(lambda: [last.findall(text)[-1:] for text in texts], 7)
-    print(f"{kind:8}{ours:10,.0f}/s  ({answered:,} of {len(texts):,} answered)", end="")
-    print(f"   a bare last-match regex: {regex:,.0f}/s")
-    return ours >= TARGET
-
-
-def growth(unit: str, kind: Kind) -> bool:
-    small, large = (unit * (size // len(unit)) for size in (10**5, 10**7))
-    short = seconds(lambda: read(small, kind, choices=OPTIONS), 3)
-    long = seconds(lambda: read(large, kind, choices=OPTIONS))
-    ratio = long / max(short, 1e-3) / 100
-    print(f"{json.dumps(unit):16}{kind:8}{short:9.3f} s{long:9.2f} s{ratio:8.2f}")
-    return ratio <= MOST_GROWTH
-
-
-def import_time() -> bool:
+def throughput(bench: Bench) -> None:
+    figures = bench.figures
+    figures.title("Library, by processor time on one core")
     code = "import time; t = time.process_time(); import retally; print(time.process_time() - t)"
     best = min(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(5))
-    print(f"import retally: {best * 1000:.0f} ms")
-    return best < 0.1
+    figures.add("import retally", 1000 * best, "ms", most=100)
+    for kind in ENDINGS:
+        _rate(figures, f"read, {kind}", kind, outputs(kind, 3000), least=TARGET)
+    for name, n, thought in (("varied text", 3000, 0), ("30 KB with reasoning", 300, 28_500)):
+        texts = [row["output"] for row in rows("model", "task", n, thought)]
+        _rate(figures, f"read, choice, {name}", "choice", texts)
 
 
-def main() -> int:
-    met = [import_time(), throughput("choice"), throughput("number")]
-    if "--quick" not in sys.argv:
-        print(f"\n{'text':16}{'kind':8}{'100 KB':>11}{'10 MB':>11}{'growth':>8}")
-        met += [growth(unit, kind) for unit in HOSTILE for kind in ("choice", "number", "json")]
-    print("All targets are met." if all(met) else "A target is missed.")
-    return 0 if all(met) else 1
+def _rate(figures: Figures, name: str, kind: Kind, texts: list[str], **target: float) -> None:
+    answered = sum(read(text, kind, choices=OPTIONS).status == "answered" for text in texts)
+    last = re.compile(r"\b[A-D]\b" if kind == "choice" else r"-?[\d,]*\.?\d+")
+    ours = processor_seconds(lambda: [read(text, kind, choices=OPTIONS) for text in texts], 7)
+    regex = processor_seconds(lambda: [last.findall(text)[-1:] for text in texts], 7)
+    note = f"{answered / len(texts):.0%} answered; a last-match regex: {len(texts) / regex:,.0f}/s"
+    figures.add(name, len(texts) / ours, "/s", **target, note=note)
 
 
-if __name__ == "__main__":
-    sys.exit(main())
+def growth(bench: Bench) -> None:
+    bench.figures.title("Time for each character of a repeated text: 10 MB against 100 KB")
+    for unit, kind in product(HOSTILE, ("choice", "number", "json")):
+        small, large = (unit * (size // len(unit)) for size in (10**5, 10**7))
+        short = processor_seconds(partial(read, small, kind, choices=OPTIONS), 3)
+        long = processor_seconds(partial(read, large, kind, choices=OPTIONS))
+        ratio, name = long / max(short, 1e-3) / 100, f"{json.dumps(unit)}, {kind}"
+        bench.figures.add(name, ratio, "times", most=MOST_GROWTH, note=f"{long:.2f} s")
+
+
+def accuracy(bench: Bench) -> None:
+    bench.figures.title("The reader against MathVista's labels")
+    if not (folder := corpus()):
+        print("  Not measured: set RETALLY_CORPUS.")
+        return
+    for kind, held_out in product(("choice", "number"), (False, True)):
+        agrees, wrong = (100 * share for share in shares(folder, kind, held_out))
+        name = f"{kind}, {'the third set aside' if held_out else 'the other two thirds'}"
+        note = f"{agrees:.1f}% agree, {wrong:.1f}% wrong"
+        bench.figures.add(name, agrees, "%", least=95 if kind == "choice" else 94, note=note)

@@ -1,17 +1,14 @@
 """Scoring the risk-register study, against one `encode` call per output and reference list.
 
-    RETALLY_CORPUS=path/to/corpus python -m benchmarks.semantic
-
 Needs the sentence-transformers extra. Both sides use every core, and neither is charged for
-loading its model. Exits 1 if a target is missed.
+loading its model.
 """
 
-import os
-import sys
-import time
 from collections.abc import Callable
-from pathlib import Path
 
+from benchmarks.bench import Bench
+from benchmarks.data import corpus
+from benchmarks.measuring import seconds
 from retally.reading import Reading
 from retally.scoring import Embedder, MemoryCache, entry_texts
 from retally.scoring.encoders import encoder
@@ -20,14 +17,6 @@ from tests.scoring.study import METRIC, Study, load_study
 
 SPEED_UP = 4.0
 SECOND_COUNT_SECONDS = 2.0
-
-
-def timed(name: str, score: Callable[[], int]) -> tuple[float, int]:
-    start, processor = time.perf_counter(), time.process_time()
-    matches = score()
-    seconds, used = time.perf_counter() - start, time.process_time() - processor
-    print(f"{name:<34}{seconds:7.2f} s {used:7.1f} s of CPU {matches:6} matches")
-    return seconds, matches
 
 
 def call_per_output(study: Study, readings: list[list[Reading]]) -> Callable[[], int]:
@@ -51,10 +40,13 @@ def call_per_output(study: Study, readings: list[list[Reading]]) -> Callable[[],
     return score
 
 
-def main() -> int:
-    if not os.environ.get("RETALLY_CORPUS"):
-        sys.exit("Set RETALLY_CORPUS to the corpus folder.")
-    study = load_study(Path(os.environ["RETALLY_CORPUS"]))
+def semantic(bench: Bench) -> None:
+    figures, matches = bench.figures, set()
+    figures.title("Semantic scores of the risk-register study")
+    if not (folder := corpus()):
+        print("  Not measured: set RETALLY_CORPUS.")
+        return
+    study = load_study(folder)
     readings = study.read()
     embedder = Embedder(MemoryCache())
     encoder(METRIC.model)(["The first call sets things up."])
@@ -62,14 +54,13 @@ def main() -> int:
     def count(readings: list[list[Reading]]) -> int:
         return sum(len(one.matches) for run in study.assess(readings, embedder) for one in run)
 
-    first, matches = timed("Retally, empty cache", lambda: count(readings))
-    second, again = timed("Retally, read and scored again", lambda: count(study.read()))
-    baseline, expected = timed("One encode call per list", call_per_output(study, readings))
-    print(f"{baseline / first:.2f} times as fast (target: {SPEED_UP:g})")
-    print(f"Second count: {second:.2f} s (target: under {SECOND_COUNT_SECONDS:g} s)")
-    met = baseline / first >= SPEED_UP and second < SECOND_COUNT_SECONDS
-    return 0 if met and matches == again == expected else 1
+    def timed(name: str, score: Callable[[], int], **target: float) -> float:
+        took = seconds(lambda: matches.add(score()))
+        assert len(matches) == 1, f"The numbers of matches differ: {matches}"
+        figures.add(name, took, "s", **target, note=f"{min(matches)} matches")
+        return took
 
-
-if __name__ == "__main__":
-    sys.exit(main())
+    first = timed("Retally, empty cache", lambda: count(readings))
+    timed("Retally, read and scored again", lambda: count(study.read()), most=SECOND_COUNT_SECONDS)
+    baseline = timed("one encode call per list", call_per_output(study, readings))
+    figures.add("as fast as that", baseline / first, "times", least=SPEED_UP)
