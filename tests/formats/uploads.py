@@ -112,7 +112,7 @@ def read_sources(sources, spec=None, **limits):
         for part in found.parts:
             for draft, output in part.read():
                 drafts.setdefault(draft, []).append(output)
-        found.check_tasks(draft.run.task for draft in drafts)
+        (found.spec or Spec()).check_tasks(draft.run.task for draft in drafts)
     return [ReadRun(draft.run, draft.contract, outputs) for draft, outputs in drafts.items()]
 
 

@@ -177,8 +177,7 @@ def sift(work: Work) -> bool:
     if not new and not work.job.result.get("attached"):
         raise InputError("The files hold no outputs. Check that the harness wrote its samples.")
     if new and work.job.result["spec"]:
-        with _surveyed(work) as found:
-            found.check_tasks(stored.run.task for stored in new)
+        Spec.from_toml(work.job.result["spec"]).check_tasks(stored.run.task for stored in new)
         _check_contracts(work, old, new)
     known = {stored.sha256 for stored in old}
     repeats = set(work.job.result.get("repeated_parts", ()))

@@ -150,6 +150,15 @@ class Spec(_Table):
         fitting = [task for task in self.tasks if match(task.name or "**", name) is not None]
         return min(fitting, key=lambda task: (task.name != name, not task.name), default=None)
 
+    def check_tasks(self, names: Iterable[str]) -> None:
+        """Refuse a task that none of the runs has: its settings would do nothing."""
+        names = sorted(set(names))
+        for task in self.tasks:
+            if (name := task.name) and all(match(name, seen) is None for seen in names):
+                named = [seen for seen in names if seen]
+                advice = nearest(name, named) if named else "Give `task` under [source.values]."
+                raise InputError(f"The spec has the task `{name}`, and no run does. {advice}")
+
     def paths(self) -> list[str]:
         paths = [pattern for source in self.sources for pattern in source.patterns]
         for task in self.tasks:

@@ -1,7 +1,7 @@
 """From an upload to parts that can be read, with an account of every file."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -23,8 +23,6 @@ class Survey:
     passed_over: list[PassedOver]
     spec: Spec | None
     files: Files
-    check_tasks: Callable[[Iterable[str]], None]
-    """Call with the task of every run once all parts are read: it refuses a spec's unused task."""
 
 
 @contextmanager
@@ -40,9 +38,7 @@ def survey(sources: Sequence[Source], spec: Spec | None, limits: Limits) -> Iter
             raise next(iter(inventory.faults.values()), None) or _nothing_usable(passed_over)
         finisher = Finisher(inventory.tasks, Album(inventory.locator), limits)
         finished = [finisher.finish(part) for part in parts]
-        yield Survey(
-            finished, passed_over, inventory.spec, inventory.files, inventory.tasks.check_used
-        )
+        yield Survey(finished, passed_over, inventory.spec, inventory.files)
 
 
 def check_mappings(inventory: Inventory, groups: list[Group]) -> None:

@@ -1,6 +1,5 @@
 """What a spec says of each task, applied to runs of any format."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,9 +10,9 @@ from retally.contracts import Contract, default_metric
 from retally.errors import InputError
 from retally.formats import documents
 from retally.formats.homemade import cells
-from retally.formats.patterns import Locator, match
+from retally.formats.patterns import Locator
 from retally.formats.references import Lookup, lookup_of, not_found, required
-from retally.formats.spec import Spec, TaskSpec, nearest
+from retally.formats.spec import Spec, TaskSpec
 from retally.outputs import UNNAMED, Output
 from retally.reading import check_schema
 
@@ -102,12 +101,3 @@ class Tasks:
     def of(self, name: str) -> Task | None:
         stated = self._spec.task_for(name)
         return next((task for task in self._tasks if task.spec is stated), None)
-
-    def check_used(self, names: Iterable[str]) -> None:
-        """Refuse a spec with a task that none of the runs has: its settings would do nothing."""
-        names = sorted(set(names))
-        for task in self._tasks:
-            if (name := task.spec.name) and all(match(name, seen) is None for seen in names):
-                named = [seen for seen in names if seen]
-                advice = nearest(name, named) if named else "Give `task` under [source.values]."
-                raise InputError(f"The spec has the task `{name}`, and no run does. {advice}")
