@@ -110,3 +110,17 @@ def test_results_that_do_not_belong_are_refused(app, batch):
     stray = app.upload(jsonl(results, "out.jsonl"), audit=case.audit_id)
     assert "out.jsonl, line 4: no re-run of this audit" in stray["job"]["error"]
     assert case.state(rerun_id)["replies"] == 0
+
+
+def test_prompts_and_results_can_be_given_on_the_pages(app):
+    case = Case.of(app, capped_rows(2, prompt=None))
+    plan = f"{case.page}/runs/{case.run_id}/rerun"
+    prompts = [("files", ("p.csv", b"item,prompt\nq0,Question 0\nq1,Question 1\n"))]
+    page = app.client.post(f"{plan}/prompts?cap=77", files=prompts)
+    assert "From p.csv" in page.text
+    started = app.client.post(plan, data=dict(page.url.params))
+    results = jsonl(map(result_of, requests_of(case, 1)), "out.jsonl")
+    app.client.post(f"{started.url}/results", files=[("files", results)])
+    rerun = case.settled(1)
+    assert (case.after(rerun), rerun["settings"]["cap"]) == (answers(2), 77)
+    assert verify(app.workspace, app.access(case.audit_id).audit).outcome == "passed"
