@@ -16,6 +16,9 @@ check: .venv/dev  ## Formatting, lint, types and the direction of imports
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+bench: .venv/dev  ## Time Retally against its targets. Choose with ARGS="--help"
+	$(BIN)/python -m benchmarks $(ARGS)
+
 vendor:  ## Fetch the pinned htmx, Plotly and fonts again. Needs npm
 	$(PYTHON) tools/vendor.py
 

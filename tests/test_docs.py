@@ -6,7 +6,7 @@ import pytest
 
 from retally.analysis import FINDING_KINDS
 from retally.cli import main
-from retally.limits import Limits, variable_of
+from retally.limits import Limits
 from retally.reading import RULE_TYPES, STANDARD_RULES, Status
 from tests.support.needs import ROOT
 
@@ -43,7 +43,9 @@ def test_every_setting_is_documented():
     source = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("app/**/*.py"))
     settings = set(re.findall(r"RETALLY_[A-Z_]*[A-Z]", source))
     assert "RETALLY_DATA" in settings
-    assert undocumented(settings | {variable_of(field.name) for field in fields(Limits)}) == []
+    assert undocumented(settings) == []
+    # The page of limits says how each name becomes a variable.
+    assert undocumented((f"`{field.name}`" for field in fields(Limits)), PAGES["spec.md"]) == []
 
 
 @pytest.mark.parametrize(
