@@ -7,6 +7,7 @@ from functools import partial
 from msgspec import structs
 
 from retally.errors import InputError
+from retally.formats.credentials import without_secrets
 from retally.formats.inference import infer_contract
 from retally.formats.parts import Draft, Part
 from retally.formats.pictures import Album
@@ -73,6 +74,8 @@ class Finisher:
             if watch.task and not watch.task.join(draft.run.task, output):
                 watch.unjoined += 1
                 watch.first_unjoined = watch.first_unjoined or output.item
+            if output.error:
+                output.error = without_secrets(output.error)
             if output.images:
                 output.images = tuple(
                     image if image.data else self.album.fill(image.name, folder) or image
@@ -97,6 +100,7 @@ class Finisher:
     def _close(self, draft: Draft, watch: _Watch) -> None:
         run, task = draft.run, watch.task
         run.task = self.tasks.name_for(run.task)
+        run.model, run.variant, run.name = map(without_secrets, (run.model, run.variant, run.name))
         listed = {scorer.name for scorer in run.scorers}
         run.scorers = [
             *run.scorers,

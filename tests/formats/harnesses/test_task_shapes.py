@@ -161,3 +161,25 @@ def test_an_inspect_target_of_several_options_wants_them_all(tmp_path):
 def test_a_note_in_an_inspect_score_makes_no_cell(tmp_path):
     one = inspect_run(tmp_path, scores={"mine": {"value": {"right": "C", "note": "tidy"}}})
     assert [scorer.name for scorer in one.run.scorers] == ["mine/right"]
+
+
+def test_helm_measures_of_toxicity_are_not_scores(tmp_path):
+    files = samples.helm()
+    for entry in files[f"{samples.HELM_RUN}/per_instance_stats.json"]:
+        entry["stats"].append({"name": {"name": "toxic_frac"}, "mean": 0})
+    assert [scorer.name for scorer in runs_of(tmp_path, files)[0].run.scorers] == ["exact_match"]
+
+
+def test_promptfoo_equality_after_a_transform_gives_no_recount(tmp_path):
+    files = samples.promptfoo()
+    for row in files["output.json"]["results"]["results"]:
+        row["testCase"]["assert"][0]["transform"] = "output.length"
+    (one,) = runs_of(tmp_path, files)
+    assert (one.contract.metric, one.outputs[0].reference) == (None, None)
+
+
+def test_the_first_inspect_logs_name_their_one_scorer(tmp_path):
+    files = samples.inspect()
+    del files["log.json"]["eval"]["scorers"]
+    files["log.json"]["results"] = {"scorer": {"name": "model_graded_fact"}}
+    assert "judged" in runs_of(tmp_path, files)[0].contract.unscored_because

@@ -39,6 +39,8 @@ _MODEL_PART = re.compile(r"(?<=[:,])model(_deployment)?=[^,]*,?")
 _BOOKKEEPING = re.compile(
     r"num_|training_|inference_|finish_reason_|batch_size|prompt_truncated|max_prob|logprob|ece_"
     r"|platt_|selective_|perplexity|bits_per_byte|.*@\d"
+    # Lower is better, or the figure has a meaning only over the whole run.
+    r"|.*toxic|bias_metric|classification_"
 )
 _NEAR_TWINS = (
     "f1_score",

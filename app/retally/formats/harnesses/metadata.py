@@ -5,22 +5,18 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
+from retally.formats.credentials import may_be_secret, names_a_secret
 from retally.formats.replies.fields import as_dict
 
 SAMPLING = ("temperature", "top_p", "top_k", "seed", "reasoning_effort", "reasoning_tokens")
 
 _LONGEST_VALUE = 60
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_SECRET_NAME = re.compile(
-    r"(?i)key(?!word)|token(?!s|iz)|secret|passw|pwd|auth(?!ors?\b)|credential|cookie|bearer"
-    r"|signature|header|ur[li]\b|endpoint|dsn"
-)
-_SECRET_VALUE = re.compile(r"\b(sk-|hf_\w{16}|AKIA|AIza|gsk_|ghp_|Bearer |eyJ)|://|[A-Za-z0-9]{32}")
 _CONTENT_WORD = re.compile(
     r"(id|idx|index|uu?id|qid|hash|question|problem|prompt|query|input|text|body|passage|context"
     r"|sentence|story|answer|solution|target|label|gold|golden|(in)?correct|truth|ref|reference"
     r"|expected|ideal|output|response|completion|prediction|rationale|reasoning|explanation|choice"
-    r"|option|ending|description|token|time|second|duration|latency|cost|score)s?"
+    r"|option|ending|description|token|time|second|duration|latency|cost|score|email)s?"
 )
 _GROUP_WORDS = frozenset(("type", "category", "kind", "language", "lang", "format", "source"))
 
@@ -29,14 +25,13 @@ _GROUP_WORDS = frozenset(("type", "category", "kind", "language", "lang", "forma
 def _names_a_group(key: str) -> bool:
     """An item's own content, its answer and measures of the reply do not group items."""
     words = [word.lower() for word in _WORDS.findall(key)]
-    if len(key) < 2 or key.startswith("_") or _SECRET_NAME.search(key):
+    if len(key) < 2 or key.startswith("_") or names_a_secret(key):
         return False
     return not any(map(_CONTENT_WORD.fullmatch, words)) or words[-1] in _GROUP_WORDS
 
 
-@lru_cache(maxsize=4096)
 def _is_showable(text: str) -> bool:
-    return bool(text) and "\n" not in text and not _SECRET_VALUE.search(text)
+    return bool(text) and "\n" not in text and not may_be_secret(text)
 
 
 def slices_of(fields: Any) -> dict[str, str]:
@@ -58,7 +53,7 @@ def settings_of(config: Any, names: Iterable[str]) -> dict[str, str]:
         name: text
         for name in names
         if isinstance(value := fields.get(name), str | int | float)
-        and not _SECRET_NAME.search(name)
+        and not names_a_secret(name)
         and len(text := str(value)) <= _LONGEST_VALUE
         and _is_showable(text)
     }

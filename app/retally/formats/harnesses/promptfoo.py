@@ -130,8 +130,13 @@ def _assertions(row: dict[str, Any]) -> list[dict[str, Any]]:
     return dicts_in(dig(row, "testCase", "assert") or [one.get("assertion") for one in checked])
 
 
+def _test_in(assertion: dict[str, Any]) -> str:
+    """A transform is code that runs on the output before the comparison."""
+    return str(assertion.get("type")) + (" after a transform" if assertion.get("transform") else "")
+
+
 def _note_assertions(draft: Draft, assertions: list[dict[str, Any]]) -> None:
-    others = sorted({str(assertion.get("type")) for assertion in assertions} - {"equals"})
+    others = sorted(set(map(_test_in, assertions)) - {"equals"})
     if draft.contract is None and others:
         draft.contract = (
             JUDGED
@@ -150,7 +155,7 @@ def _item(row: dict[str, Any], assertions: list[dict[str, Any]], items: dict[int
 
 
 def _reference(assertions: list[dict[str, Any]], variables: dict[str, Any]) -> Any:
-    values = [one.get("value") for one in assertions if one.get("type") == "equals"]
+    values = [one.get("value") for one in assertions if _test_in(one) == "equals"]
     if len(values) != 1 or not isinstance(values[0], str):
         return values[0] if len(values) == 1 else None
     filled = _PLACEHOLDER.sub(lambda found: str(variables.get(found[1], found[0])), values[0])

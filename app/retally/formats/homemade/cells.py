@@ -21,7 +21,9 @@ _MARKS = {
 }
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:[,.'’\s]\d{3})+")
 _LABELLED = re.compile(r"\s*\(?([A-Z])[.):]\s*(.*)", re.DOTALL)
+_QUOTED = re.compile(r"""'(?:[^'\\]++|\\.)*+'?|"(?:[^"\\]++|\\.)*+"?""", re.DOTALL)
 _LONGEST_LITERAL = 200_000
+"""In characters outside its texts, which cost Python's parser little."""
 
 
 def label(value: Any) -> str:
@@ -106,7 +108,7 @@ def structure(value: Any) -> Any:
     try:
         return json.loads(value)
     except (ValueError, RecursionError):
-        if len(value) > _LONGEST_LITERAL:
+        if len(value) > _LONGEST_LITERAL and len(_QUOTED.sub("'", value)) > _LONGEST_LITERAL:
             return value
     # NumPy prints an array without commas, and Python would join its texts into one.
     literal = re.sub(r"""(?<=['"])\s+(?=['"])""", ", ", value) if "', " not in value else value

@@ -1,7 +1,7 @@
 """The columns of a table, nested ones included, as a sample of its rows shows them."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -11,6 +11,11 @@ from retally.formats.tables import Row
 _DEEPEST = 5
 _WIDEST = 60
 _MOST_COLUMNS = 2000
+EACH = "*"
+"""In a path, every entry of a list."""
+_GENERATIONS = re.compile(
+    r"(?i)(?:\w+_)?(?:sample|response|output|generation|completion|rollout|attempt|trial)s"
+)
 ABSENT: Any = object()
 
 
@@ -21,21 +26,32 @@ def plain(name: str) -> str:
 
 
 def leaves(row: Row, prefix: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
-    """Each field by its dotted path. A list of objects is entered at its first."""
+    """Each field by its dotted path, also in a list of generations or of a single object."""
     for key, value in row.items():
         path = f"{prefix}{key}"
         yield path, value
         if depth < _DEEPEST:
             if isinstance(value, dict) and len(value) <= _WIDEST:
                 yield from leaves(value, f"{path}.", depth + 1)
+            elif _are_generations(key, value):
+                for name, _ in leaves(value[0], "", depth + 1):
+                    yield f"{path}.{EACH}.{name}", dig(value, f"{EACH}.{name}")
             elif isinstance(value, list) and len(value) == 1 and isinstance(value[0], dict):
                 yield from leaves(value[0], f"{path}.0.", depth + 1)
+
+
+def _are_generations(key: str, value: Any) -> bool:
+    if not isinstance(value, list) or not value or not _GENERATIONS.fullmatch(str(key)):
+        return False
+    return all(isinstance(entry, dict) and "role" not in entry for entry in value)
 
 
 def dig(value: Any, path: str) -> Any:
     """The value at a dotted path, or ABSENT. A key may itself hold dots."""
     if isinstance(value, list):
         step, dot, rest = path.partition(".")
+        if step == EACH and dot:
+            return [None if (found := dig(entry, rest)) is ABSENT else found for entry in value]
         if not re.fullmatch(r"-?\d{1,9}", step) or not -len(value) <= int(step) < len(value):
             return ABSENT
         return dig(value[int(step)], rest) if dot else value[int(step)]
@@ -59,8 +75,10 @@ def is_missing(value: Any) -> bool:
 
 
 class Columns:
-    def __init__(self, rows: Sequence[Row], header: Iterable[str] = ()) -> None:
+    def __init__(self, rows: Sequence[Row], header: Sequence[str] = ()) -> None:
         self.rows = rows
+        self.flat = bool(header)
+        """Whether this is a table, whose cells hold lists as text."""
         self.values: dict[str, list[Any]] = {name: [] for name in header}
         """The values that are not missing, by column."""
         self.top: dict[str, None] = dict.fromkeys(self.values)

@@ -7,7 +7,7 @@ from typing import Any
 
 from retally.errors import InputError
 from retally.formats.homemade import cells
-from retally.formats.homemade.columns import Columns, is_missing, leaves, plain
+from retally.formats.homemade.columns import EACH, Columns, dig, is_missing, leaves, plain
 from retally.formats.homemade.mapping import LONGEST_SLICE, ROLES, Mapping, may_be_slice
 from retally.formats.homemade.naming import is_versioned
 from retally.formats.homemade.raw_text import guess_output
@@ -18,11 +18,16 @@ from retally.formats.spec import SourceSpec, nearest
 from retally.formats.tables import Row
 
 _NEVER_SLICES = ("reference", "harness_answer", "harness_score", "output")
+_MARKS = {"0", "1", "true", "false", ""}
+_OF_A_REPLY = ("finish_reason", "output_tokens", "reasoning_tokens")
+"""These may lie inside the output, where that is a provider's whole message."""
 
 
 def may_hold_output(row: Row) -> bool:
     """Whether a JSON object looks like a row of results, and not like what lies around them."""
     for name, value in leaves(row):
+        if f".{EACH}." in name and not _is_item_with_samples(row, name):
+            continue
         holder, listed_one, _ = name.partition(".0.")
         is_named = rank("output", name) is not None or rank("maybe_output", name) is not None
         in_rows = listed_one and "choices" not in holder and rank("output", holder) is None
@@ -30,6 +35,15 @@ def may_hold_output(row: Row) -> bool:
             return value != [] or "." not in name
     wide = affixed(Columns([row]))
     return wide is not None and not wide[0].startswith("{model}.")
+
+
+def _is_item_with_samples(row: Row, path: str) -> bool:
+    """Whether a list holds generations for one question, and is not the file's list of rows."""
+    entry = dig(row, f"{path.partition(f'.{EACH}.')[0]}.0")
+    columns = Columns([entry])
+    return any(rank("prompt", name) is not None for name in row) and not any(
+        candidates(role, columns) for role in ("item", "prompt", "reference")
+    )
 
 
 def guess(columns: Columns, source: SourceSpec, where: str) -> Mapping:
@@ -50,7 +64,8 @@ def guess(columns: Columns, source: SourceSpec, where: str) -> Mapping:
         return [
             name
             for name in candidates(role, columns)
-            if name not in taken and not any(name.startswith(f"{other}.") for other in taken)
+            if name not in taken
+            and (role in _OF_A_REPLY or not any(name.startswith(f"{other}.") for other in taken))
         ]
 
     if "output" not in given:
@@ -58,7 +73,9 @@ def guess(columns: Columns, source: SourceSpec, where: str) -> Mapping:
     for role in ROLES:
         if role not in given and role not in mapping.fields and role != "output":
             companion = companion_of(role, mapping, columns)
-            if found := companion or _best(role, free(role), columns):
+            if found := companion or _best(
+                role, free(role), columns, mapping.fields.get("output", "")
+            ):
                 mapping.fields[role] = found
     if "choices" not in given and (lettered := _lettered_columns(columns, mapping.used())):
         mapping.fields.setdefault("choices", lettered)
@@ -111,7 +128,7 @@ def _resolve(role: str, column: Any, columns: Columns, mapping: Mapping, where: 
     )
 
 
-def _best(role: str, found: list[str], columns: Columns) -> Any:
+def _best(role: str, found: list[str], columns: Columns, output: str) -> Any:
     if role == "images" and len(found) > 1 and all(name[-1].isdigit() for name in found):
         return sorted(found)
     if role == "model" and found:
@@ -123,6 +140,8 @@ def _best(role: str, found: list[str], columns: Columns) -> Any:
                 any(is_versioned(cells.label(value)) for value in columns.values[name]),
             ),
         )
+    if role == "harness_score":
+        found = _by_fit_as_score(found, columns, output)
     if role == "prompt":
         # A prompt that is the same in every row is a template or a stand-in.
         found = sorted(found, key=lambda name: columns.distinct(name) < 2)
@@ -130,6 +149,32 @@ def _best(role: str, found: list[str], columns: Columns) -> Any:
         # One value for each row is an item's name or its text.
         found = [name for name in found if not _is_unique(name, columns)]
     return found[0] if found else None
+
+
+def _by_fit_as_score(found: list[str], columns: Columns, output: str) -> list[str]:
+    """A mark for each generation beats one for the row, and a plain mark beats a signed reward."""
+
+    def lists(name: str) -> list[list[Any]]:
+        values = map(cells.structure, columns.values.get(name, ()))
+        return [value for value in values if isinstance(value, list) and len(value) > 1]
+
+    def are_marks(name: str) -> bool:
+        return {cells.label(mark) for some in lists(name) for mark in some} <= _MARKS
+
+    def is_signed(name: str) -> bool:
+        return any(cells.label(value).startswith("-") for value in columns.values[name])
+
+    # Beside one generation, a list of numbers has an entry for each option or test.
+    usable = [name for name in found if not lists(name) or lists(output)]
+    return sorted(
+        usable,
+        key=lambda name: (
+            not columns.values[name],
+            not are_marks(name),
+            not lists(name),
+            is_signed(name),
+        ),
+    )
 
 
 def _is_unique(name: str, columns: Columns) -> bool:

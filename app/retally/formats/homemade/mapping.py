@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from retally.formats.credentials import names_a_secret
 from retally.formats.homemade.columns import plain
-from retally.formats.homemade.vocabulary import SECRET
 from retally.formats.patterns import PLACEHOLDER
 from retally.formats.spec import Fields
 
@@ -64,7 +64,7 @@ class Mapping:
 
 def may_be_slice(name: str) -> bool:
     words = plain(name)
-    if SECRET.search(words) or name.startswith("_"):
+    if names_a_secret(words) or name.startswith("_"):
         return False
     return words.endswith(("_type", "_kind", "_category")) or not _NOT_A_SLICE.search(words)
 

@@ -47,7 +47,9 @@ def words_of(step: str) -> tuple[list[str], list[str]]:
         words.pop()
     if words:
         words[0] = re.sub(r"(?i)^(?:result|output|response|prediction|eval)s?-", "", words[0])
-        words[-1] = re.sub(r"(?i)[-.](?:result|output|response|prediction)s?$", "", words[-1])
+        words[-1] = re.sub(
+            r"(?i)[-.](?:result|output|response|prediction|detail|sample)s?$", "", words[-1]
+        )
     return words, _SETTING.findall(name)
 
 

@@ -65,13 +65,25 @@ def _choose(mapping: Mapping, columns: Columns, sure: list[str], predictions: li
     # Training sets call their reference `output`, and then the prediction is the longer text.
     longest = max(map(columns.length, best))
     best += [name for name in predictions if columns.length(name) > max(longest * 2, _SHORT)]
+    if best == ["output"] and not candidates("reference", columns):
+        best += [name for name in predictions if _is_apart(columns, name, "output")]
     mapping.fields["output"] = max(best, key=columns.length)
     if any(columns.values[name] != columns.values[best[0]] for name in best):
         _ask_which(mapping, best)
 
 
+def _is_apart(columns: Columns, prediction: str, output: str) -> bool:
+    """Whether a prediction is often not in the output, and so cannot have been read from it."""
+    pairs = [(row.get(prediction), row.get(output)) for row in columns.rows]
+    apart = [as_text(one).lower() not in as_text(text).lower() for one, text in pairs if one]
+    is_alike = columns.length(prediction) * 2 > columns.length(output)
+    return is_alike and sum(apart) * 10 > len(apart)
+
+
 def _conversation(columns: Columns) -> str | None:
-    talks = (name for name in columns.top if columns.values[name] and candidates("model", columns))
+    """Without a model or a mark beside them, conversations are training data."""
+    is_run = any(candidates(role, columns) for role in ("model", "harness_score"))
+    talks = (name for name in columns.top if columns.values[name] and is_run)
     return next((n for n in talks if all(map(cells.is_answered, columns.values[n]))), None)
 
 
@@ -108,18 +120,37 @@ def _weigh_answers(
         mapping.options["reference"] = [longest, *stated]
         return
     rivals = [name for name in options if columns.length(name) * 3 > columns.length(longest)]
-    if columns.length(longest) < _SHORT or len(rivals) > 1:
+    if _length_of_one(columns, longest) < _SHORT or len(rivals) > 1:
         # An answer this short may have been read from a longer text with an unknown name.
         rivals += [n for n in _unknown_prose(columns) if not _OF_THE_QUESTION.search(plain(n))]
-    if len(rivals) > 1:
+    if len(rivals) == 2 and rivals[0] == longest and _run_alongside(columns, *rivals):
+        mapping.fields["output"] = max(rivals, key=columns.length)
+    elif len(rivals) > 1:
         mapping.fields["output"] = max(rivals, key=columns.length)
         _ask_which(mapping, rivals)
+
+
+def _length_of_one(columns: Columns, name: str) -> float:
+    """The mean length of an answer, where a row may list several."""
+    counts = [len(value) if isinstance(value, list) else 1 for value in columns.values[name]]
+    return columns.length(name) / max([1, *counts])
+
+
+def _run_alongside(columns: Columns, answers: str, texts: str) -> bool:
+    """Whether both hold a list in each row, with a short answer for each longer text."""
+    pairs = [(row.get(answers), row.get(texts)) for row in columns.rows]
+    return columns.length(texts) > columns.length(answers) * 3 and all(
+        isinstance(some, list) and isinstance(other, list) and len(some) == len(other)
+        for some, other in pairs
+    )
 
 
 def _weigh_prose(mapping: Mapping, columns: Columns) -> None:
     """No name helps, so only long texts beside a question or an id are left to suggest."""
     has = {role for role in ROLES if candidates(role, columns)}
-    if not (texts := _unknown_prose(columns)) or not has & {"item", "prompt", "reference"}:
+    # Beside a prompt and a model, `text` is the reply however short it is.
+    short = ["text"] if "text" in columns.top and has >= {"prompt", "model"} else []
+    if not (texts := _unknown_prose(columns) or short) or not has & {"item", "prompt", "reference"}:
         return
     mapping.fields["output"] = max(texts, key=columns.length)
     is_plain = len(texts) == 1 and plain(texts[0]) in ("text", "content", "result")

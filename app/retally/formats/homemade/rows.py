@@ -6,9 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from retally.errors import InputError
+from retally.formats.credentials import may_be_secret
+from retally.formats.harnesses.questions import choices_for, reference_of
 from retally.formats.homemade import cells
 from retally.formats.homemade.columns import ABSENT, Columns, dig, is_missing
 from retally.formats.homemade.mapping import LONGEST_SLICE, Mapping, may_be_slice
+from retally.formats.homemade.vocabulary import is_text
 from retally.formats.parts import Draft
 from retally.formats.pictures import images_in
 from retally.formats.tables import Row, Table
@@ -45,6 +48,30 @@ def _is_number(cell: Any) -> bool:
     return isinstance(cell, int | float) and cell == cell
 
 
+def _printed_lists(fields: dict[str, str], columns: Columns) -> list[str]:
+    """The columns in which a table holds messages, or several generations, as a printed list.
+
+    A reply may itself be a list of texts, so several are taken only under a name in the plural.
+    """
+    output = fields.get("output", "")
+    lists = [cells.structure(value) for value in columns.values.get(output, ()) if columns.flat]
+    if not lists or not all(isinstance(value, list) and is_text(value) for value in lists):
+        return []
+    if all(map(cells.is_answered, lists)):
+        return [output]
+    several = [output, *(fields[role] for role in _PER_REPLY if role in fields)]
+    return several if output.lower().endswith(("s", "list")) else []
+
+
+def _complete(values: dict[str, Any]) -> None:
+    """Take the answer out of a worked solution, and options out of the prompt."""
+    reference = values["reference"]
+    if "\\boxed{" in reference:
+        values["reference"] = reference_of(reference)
+    elif len(reference) < 4 and "prompt" in values and "choices" not in values:
+        values["choices"] = choices_for(reference, values["prompt"])
+
+
 class Layout:
     """A mapping made ready for many rows: one for each column of a wide table."""
 
@@ -70,6 +97,7 @@ class Layout:
             for role, column in self.fields.items()
             if role != "output" and self._steps[column][0] != role
         ]
+        self._printed = _printed_lists(self.fields, columns)
         self._known = {*columns.top, *named}
         self._open = self._open_to_slices = False
 
@@ -85,6 +113,9 @@ class Layout:
         for path in self._nested:
             if (value := dig(row, path)) is not ABSENT:
                 row[path] = value
+        for name in self._printed:
+            if name in row:
+                row[name] = cells.structure(row[name])
         for role, names in self._several.items():
             values = [value for name in names if not is_missing(value := dig(row, name))]
             if role == "choices":
@@ -131,7 +162,7 @@ class Layout:
         for column, name in self._slices.items():
             cell = row.get(column)
             is_short = len(cell) <= LONGEST_SLICE if type(cell) is str else _is_number(cell)
-            if is_short and (label := cells.label(cell)):
+            if is_short and (label := cells.label(cell)) and not may_be_secret(label):
                 slices[name] = label
         values["slices"] = slices
         return values
@@ -227,7 +258,7 @@ class Reader:
                 # In a wide table, an empty cell is a request that was never made.
                 if blank and len(plans) > 1:
                     continue
-                for reply in layout.replies(row) if type(text) is list else (row,):
+                for at, reply in enumerate(layout.replies(row) if type(text) is list else (row,)):
                     values = layout.values(reply, origin)
                     if blank and not layout.is_request(row, values, table, origin):
                         self._stray(origin)
@@ -236,15 +267,16 @@ class Reader:
                         values["slices"].update(slices)
                     if fields:
                         values = fields | values | {k: fields[k] for k in said if k in fields}
-                    yield self._output(sheet.run, layout, reply, values, origin)
+                    yield self._output(sheet.run, layout, reply, values, origin, at)
 
     def _stray(self, origin: str) -> None:
         self._stray_count += 1
         self._strays = self._strays or [origin]
 
     def _output(
-        self, name: str, layout: Layout, row: Row, values: dict[str, Any], origin: str
+        self, name: str, layout: Layout, row: Row, values: dict[str, Any], origin: str, at: int
     ) -> tuple[Draft, Output]:
+        """`at` is the generation's place among those of its row."""
         take = values.pop
         key = (take("model", UNNAMED), take("task", UNNAMED), take("variant", UNNAMED), name)
         if (run := self._runs.get(key)) is None:
@@ -261,10 +293,12 @@ class Reader:
                 run.draft.run.scorers = [Scorer(maximum=None)]
         if "item" not in values:
             repeat = values.get("repeat", 0)
-            run.positions[repeat] = position = run.positions.get(repeat, -1) + 1
-            values["item"] = str(position)
+            run.positions[repeat] = position = run.positions.get(repeat, -1) + (not at)
+            values["item"], values["repeat"] = str(position), repeat + at
         elif "repeat" not in values:
             values["repeat"] = self._next_repeat(run.seen, values["item"])
+        if type(values.get("reference")) is str:
+            _complete(values)
         text = row.get(layout.output)
         output = Output(
             text=text if type(text) is str else cells.text(text), origin=origin, **values

@@ -23,10 +23,11 @@ _NAMES = {
     rf"(?:\w*_)?choices_0_(?:message_content|text|turns_0_content) "
     r"(?:\w*_)?(?:content|parts)_0_text "
     rf"{_BY}{OUTPUT_WORD}(?:_\w+)?_message_content "
-    rf"{_BY}{OUTPUT_WORD}_0_(?:text|content) outputs_(?:answer|output|response|result)",
-    "maybe_output": r"(?:raw|full)_(?:model_)?answer (?:model|llm|ai|generated)_answers? "
-    r"(?:model_)?predict(?:ion|ions|ed)? preds? predicted_(?:answer|text) hypothesis answers? "
-    r"answer_text",
+    rf"{_BY}{OUTPUT_WORD}_0_(?:text|content) outputs_(?:answer|output|response|result) "
+    r"(?:samples|rollouts|attempts|trials)_(?:text|content)",
+    "maybe_output": r"(?:raw|full)_(?:model_)?answer "
+    r"(?:model|llm|ai|generated|(?:chat_?)?gpt|agent)_answers? (?:model_)?predict(?:ion|ions|ed)? "
+    r"(?:y_)?preds? predicted_(?:answer|text) hypothesis answers? answer_text",
     "model": r"model model_?name model_?id model_version model_name_or_path (?:llm|lm)(?:_name)? "
     r"generator engine checkpoint model_(?:path|label|key|used|slug)",
     "task": r"task task_name dataset(?:_name)? benchmark(?:_name)? eval(?:_name)?",
@@ -45,8 +46,8 @@ _NAMES = {
     "images": r"images image (?:image|img)_?(?:path|file|url|name|filename)s? img image_\d",
     "choices": r"choices options index2ans (?:answer|all)_(?:choices|options) candidates",
     "reference": rf"reference {_TRUE}_{_ANSWER} (?!correct|right){_TRUE}s? "
-    rf"{_TRUE}_(?:output|response|text|solution) answer_?key answer_(?:gt|gold|true) answers? "
-    r"answer_(?:letter|label|index|idx) labels? solution correct",
+    rf"{_TRUE}_(?:output|response|text|solution) answer_?key (?:answer|y)_(?:gt|gold|true) "
+    r"answers? answer_(?:letter|label|index|idx) labels? solution correct",
     "reasoning": r"reasoning (?:model|llm)_(?:reasoning|thinking) thinking_response "
     r"(?:\w+_)?(?:reasoning|thinking)_(?:content|text|trace) "
     r"thinking thoughts?",
@@ -60,11 +61,12 @@ _NAMES = {
     "error": r"error (?:api|request|response|generation)_error error_(?:message|msg) exception",
     "harness_answer": rf"harness_answer {_FOUND}_{_ANSWER} preds? (?:model_)?predict(?:ion|ed)? "
     r"extract(?:ion|ed) (?:parsed|extracted)(?!\w*(?:error|ok|success|status|at$))(?:_\w+)? "
-    r"answer_(?:extracted|parsed|pred)",
+    r"answer_(?:extracted|parsed|pred) y_pred",
     "harness_score": r"harness_score (?:(?:is|if|was)_?)?(?:correct|right) score correctness "
     r"acc(?:uracy)? exact_match em (?:is_)?(?:pass|passed|match) hit true_false "
     r"(?:judge|final)_score grade reward judge graded(?:_list)? "
-    r"(?!(?:num|n|total|format)_)\w+_correct(?:ness)? correctness_\w+ scores_\w+",
+    r"(?!(?:num|n|total|format)_)\w+_correct(?:ness)? correctness_\w+ scores_\w+ "
+    r"scores rewards judge?ment f1(?:_score)? rouge_?[l12]? bleu",
     "harness_error": r"harness_error (?:pars\w+|extract\w*|format|validation)_(?:error|failure)s?",
 }
 _PATTERNS = {role: [re.compile(name) for name in names.split()] for role, names in _NAMES.items()}
@@ -73,7 +75,8 @@ _PATTERNS = {role: [re.compile(name) for name in names.split()] for role, names 
 _HOLDER = re.compile(
     rf"(?:{SHARED}\.)?(?:(?:meta|metadata|info|doc|data|item|sample|example|instance|input|question"
     r"|request|body|result|results|response|output|prediction|eval|evaluation|metrics|scores"
-    r"|configs?|args|params|parameters|settings|usage|(?:gen|generation|sampling|model|run)_\w+)\.)*",
+    r"|configs?|args|params|parameters|settings|usage|rewards?|reward_model|\w+\.\*"
+    r"|(?:gen|generation|sampling|model|run)_\w+)\.)*",
     re.IGNORECASE,
 )
 _KEY_RANK = 6.5
@@ -121,7 +124,12 @@ def _converts(convert: Callable[[Any], Any]) -> Callable[[Any], bool]:
 def is_text(value: Any) -> bool:
     """Whether a value can be a reply: text, several texts, or messages."""
     if isinstance(value, list):
-        return all(isinstance(v, str) or (isinstance(v, dict) and "role" in v) for v in value)
+        texts = (
+            isinstance(v, str) or (isinstance(v, dict) and "role" in v)
+            for v in value
+            if v is not None
+        )
+        return all(texts)
     return isinstance(value, str | int | float) or (isinstance(value, dict) and "role" in value)
 
 
@@ -137,7 +145,15 @@ def _is_options(value: Any) -> bool:
 
 
 def _is_scores(value: Any) -> bool:
+    value = cells.structure(value)
     return all(map(_converts(cells.score), value if isinstance(value, list) else [value]))
+
+
+def _holds_answers(name: str, values: list[Any]) -> bool:
+    """Under the name `correct`, numbers past 1 are the right answers, and not marks."""
+    return plain(name) in ("correct", "right") and any(
+        re.fullmatch(r"[2-9]|[1-9]\d+", cells.label(value)) for value in values
+    )
 
 
 _FITS: dict[str, Callable[[Any], bool]] = {
@@ -168,6 +184,8 @@ def candidates(role: str, columns: Columns) -> list[str]:
         if (place := rank(role, name)) is not None:
             values = columns.values[name]
             if role == "reference" and name in candidates("harness_score", columns):
+                continue
+            if role == "harness_score" and _holds_answers(name, values):
                 continue
             # A few faulty cells are for the import to point at, not a reason to drop the column.
             if sum(map(fits, values)) * 2 > len(values) or not values:

@@ -21,7 +21,9 @@ _NOT_FOUND = ("Scoring pattern not matched", "Answer not found", "Could not pars
 class Marker:
     def __init__(self, log: Log) -> None:
         declared = dicts_in(log.eval.get("scorers"))
-        published = dicts_in(dig(log.results, "scores") or dig(log.results, "scorers"))
+        published = dicts_in(
+            dig(log.results, "scores") or dig(log.results, "scorers") or dig(log.results, "scorer")
+        )
         self._numeric = {
             str(scorer.get("name"))
             for scorer in (*declared, *published)
