@@ -43,7 +43,7 @@ def lookup_of(task: TaskSpec, locator: Locator) -> Lookup | None:
     if task.reference:
         return _files_lookup(task.reference, task.reference_field, locator)
     if task.references:
-        rows = _read_table(task.references, locator)
+        rows = read_table(task.references, locator)
         return lambda _, item: rows.get(item)
     return None
 
@@ -97,7 +97,7 @@ def is_answer_key(document: Row) -> bool:
     )
 
 
-def _read_table(given: ReferenceTable, locator: Locator) -> dict[str, dict[str, Any]]:
+def read_table(given: ReferenceTable, locator: Locator) -> dict[str, dict[str, Any]]:
     member = required(locator, given.file, "the table of references")
     tables = reference_tables(member, given)
     if not tables:

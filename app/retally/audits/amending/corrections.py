@@ -18,7 +18,7 @@ from retally.errors import InputError
 from retally.formats.archives import Source, unpack
 from retally.formats.homemade import cells
 from retally.formats.patterns import Locator
-from retally.formats.references import _read_table as read_table
+from retally.formats.references import read_table
 from retally.formats.spec import ReferenceTable
 from retally.limits import Limits
 from retally.outputs import Output, Run, fingerprint, to_bytes
