@@ -1,7 +1,9 @@
 import asyncio
 import importlib
+import io
 import json
 import pkgutil
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -93,7 +95,7 @@ def test_an_audit_opens_unchanged_on_the_other_database(request, homes):
         assert all(run.done == run.n for run in search.progress(connection, new))
     assert (comment.run_id, comment.author, comment.text) == (
         triage_run,
-        "owner",
+        "owner (from export)",
         "The id was known.",
     )
     assert there.client.get(f"/audits/{new}/runs/{quiz_run}/outputs/1/images/0").content == PNG
@@ -187,6 +189,17 @@ def test_no_export_shows_labels_that_independent_mode_hides(on_sqlite):
     acts.set_independent(on_sqlite.access(audit), True)
     assert on_sqlite.client.get(f"/audits/{audit}/export.zip").status_code == 409
     assert "cannot be exported just now" in on_sqlite.client.get(f"/audits/{audit}/export").text
+
+
+def test_no_export_holds_a_removed_comment(on_sqlite):
+    audit = on_sqlite.imported(quiz())
+    access = on_sqlite.access(audit)
+    acts.put(access, "comment", text="Well said.", finding="f")
+    acts.undo(access, acts.put(access, "comment", text="Said in haste.", finding="f").number)
+    export = on_sqlite.client.get(f"/audits/{audit}/export.zip").content
+    rows = zipfile.ZipFile(io.BytesIO(export)).read("tables/review_acts.jsonl")
+    assert b"Well said." in rows
+    assert b"Said in haste." not in rows
 
 
 def test_a_folder_that_the_browser_unpacked_opens_too(on_sqlite, export):

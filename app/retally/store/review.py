@@ -60,6 +60,9 @@ listed_outputs = Table(
     required("position", BigInteger),
 )
 
+FROM_EXPORT = " (from export)"
+"""Follows the names in an opened audit, whose people are not this server's, however named."""
+
 Kind = Literal["label", "settle", "comment", "assign", "finding", "mode", "check", "undo", "rename"]
 Place = tuple[int, int]
 """An output's run id and position."""
@@ -135,9 +138,10 @@ def latest(
 
 
 def mark_undone(connection: Connection, audit_id: int, number: int) -> bool:
-    """False if it was undone already."""
-    standing = update(acts).filter_by(audit_id=audit_id, number=number, undone=False)
-    return bool(connection.execute(standing.values(undone=True)).rowcount)
+    """False if it was undone already. A comment's words are erased, so no export holds them."""
+    act = update(acts).filter_by(audit_id=audit_id, number=number)
+    connection.execute(act.filter_by(kind="comment").values(text=None))
+    return bool(connection.execute(act.filter_by(undone=False).values(undone=True)).rowcount)
 
 
 def places_of(connection: Connection, audit_id: int, number: int) -> list[Place]:

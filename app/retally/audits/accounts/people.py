@@ -53,6 +53,8 @@ def free_name(connection: Connection, name: str, user: User | None = None) -> st
     name = " ".join(name.split())
     if not 0 < len(name) <= LONGEST_NAME or not name.isprintable():
         raise InputError(f"Choose a name of 1 to {LONGEST_NAME} visible characters.")
+    if name.endswith(review.FROM_EXPORT):
+        raise InputError("That ending marks the people of an opened export. Choose another name.")
     holder = users.ever_named(connection, name)
     if holder and not (user and user.id == holder.id):
         raise ConflictError(f"Someone here is called {name}, or once was. Choose another name.")

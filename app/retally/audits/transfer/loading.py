@@ -211,7 +211,10 @@ class Loader:
         row["finished_at"] = row["finished_at"] or row["created_at"]
 
     def _adapt_act(self, row: Row) -> None:
-        msgspec.convert(row["kind"], review.Kind)
+        kind = msgspec.convert(row["kind"], review.Kind)
+        for name in ("author", "text") if kind in ("assign", "rename") else ("author",):
+            if row[name]:
+                row[name] += review.FROM_EXPORT.encode()
 
     def _misfit(self, table: Table, error: Exception, line: int | None = None) -> Exception:
         place = table_path(table.name) + (f", line {line}" if line else "")
