@@ -9,16 +9,17 @@ from retally.analysis.diagnosis import examine
 from retally.analysis.findings.case import Case
 from retally.analysis.findings.losses import NOTABLE_LOSS
 from retally.analysis.groups import groups_of
-from retally.analysis.results import Breakdown, SliceRow, worst_first
+from retally.analysis.results import Breakdown, Cell, SliceRow, worst_first
 from retally.analysis.tally import NO_READING, STATUSES
 from retally.analysis.wording import score, sentence, verb
 
 _MANY_UNANSWERED = 0.25
 
 
-def breakdown(counted: CountedRun, scorer: str) -> Breakdown:
+def breakdown(counted: CountedRun, scorer: str, cell: Cell | None = None) -> Breakdown:
+    """Pass the cell where it is known already."""
     view = CellView(counted, scorer)
-    case = Case(view, cell_of(view))
+    case = Case(view, cell or cell_of(view))
     if view.n:
         examine(case)
     return Breakdown(
@@ -89,7 +90,8 @@ def slice_rows(view: CellView, column: Tags) -> list[SliceRow]:
     table = np.bincount(codes * width + view.tally.status, minlength=height * width)
 
     def means(shares: Array) -> list[float | None]:
-        known = ~np.isnan(shares)
+        unknown = np.isnan(shares)
+        known = ~unknown if unknown.any() else slice(None)
         sums = np.bincount(codes[known], shares[known], height).tolist()
         sizes = np.bincount(codes[known], None, height).tolist()
         return [total / n * view.scale if n else None for total, n in zip(sums, sizes, strict=True)]

@@ -161,7 +161,8 @@ def lower_caps(counted: CountedRun, scorer: str) -> list[CapPoint]:
     if not longest or not scored.any():
         return []
     caps = np.unique(np.ceil(np.linspace(0, longest, _CAP_STEPS + 1)[1:]).astype(np.int64))
-    first_cap = np.searchsorted(caps, lengths)
+    # For so few caps, this is several times as fast as a binary search.
+    first_cap = sum((lengths > cap for cap in caps.tolist()), np.zeros(view.n, np.uint8))
     kept = np.bincount(first_cap[scored], view.scores[scored], len(caps)).cumsum()
     longer = view.n - np.bincount(first_cap, minlength=len(caps)).cumsum()
     scores = kept * view.scale / int(scored.sum())

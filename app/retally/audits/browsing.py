@@ -108,9 +108,10 @@ class CellView:
         return self.count.workspace.remember(key, load)
 
     def breakdown(self) -> Breakdown:
-        return self.remember(
-            "breakdown", lambda: (breakdown(self.counted, self.cell.scorer), _BREAKDOWN_BYTES)
-        )
+        def load() -> tuple[Breakdown, int]:
+            return breakdown(self.counted, self.cell.scorer, self.cell), _BREAKDOWN_BYTES
+
+        return self.remember("breakdown", load)
 
     def finding(self, kind: str) -> Finding:
         for finding in self.count.findings_of(self.cell):

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from retally import codec
-from retally.analysis import CountedRun, cells_of, diagnose, kind_disproved
+from retally.analysis import cells_of, diagnose, kind_disproved
 from retally.audits.access import Access
 from retally.audits.basis import by_task, settle, tally_keys
-from retally.audits.counts import Basis, CountBody, find_count, load_tally
+from retally.audits.counts import Basis, CountBody, counted_runs, find_count
 from retally.audits.jobs import Steps, Work, submit
 from retally.audits.search import start_indexing
 from retally.audits.tallying import Batch, load_batch, tally_batch
@@ -155,7 +155,7 @@ def review(work: Work, unavailable: list[dict[str, str]]) -> bool:
         and basis.contracts[task].metric is not None
         and any(stored.state == "staged" for stored in its_runs)
         and task not in basis.changed_tasks
-        and kind_disproved(_counted(work, its_runs, basis, tally_ids))
+        and kind_disproved(list(counted_runs(work.workspace, its_runs, basis, tally_ids)))
     ]
     if disproved:
         with work.workspace.db.write() as connection:
@@ -176,27 +176,13 @@ def _tally_ids(work: Work, covered: Sequence[StoredRun], basis: Basis) -> dict[i
     return complete
 
 
-def _counted(
-    work: Work, covered: Sequence[StoredRun], basis: Basis, tally_ids: dict[int, int]
-) -> list[CountedRun]:
-    return [
-        CountedRun(
-            stored.id,
-            stored.run,
-            basis.contract_for(stored.run.task),
-            load_tally(work.workspace, tally_ids[stored.id]),
-        )
-        for stored in covered
-    ]
-
-
 def publish(work: Work) -> None:
     """Work out cells and findings, and make them and the job's runs visible in one transaction."""
     workspace, job = work.workspace, work.job
     work.begin("Looking for findings")
     covered, basis = settle(work)
     tally_ids = _tally_ids(work, covered, basis)
-    counted = _counted(work, covered, basis, tally_ids)
+    counted = list(counted_runs(workspace, covered, basis, tally_ids))
 
     def lookup(run_id: int, position: int) -> tuple[Output, Reading | None]:
         key = tally_ids[run_id], int(position)

@@ -1,8 +1,9 @@
 """Finished counts, as everything that shows one needs them."""
 
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import msgspec
@@ -18,10 +19,12 @@ from retally.errors import NotFoundError
 from retally.reading import RuleSet
 from retally.store import counts, runs, tallies
 from retally.store.counts import CountHead
+from retally.store.outputs import BATCH_OUTPUTS
 from retally.store.runs import StoredRun
 
 # Decoded JSON takes about this many times the room of its bytes.
 _DECODED_GROWTH = 4
+_RUNS_AT_ONCE = 100
 
 
 class Basis(Struct, kw_only=True):
@@ -120,20 +123,41 @@ class Count:
         return stored
 
     def counted(self, run_id: int) -> CountedRun:
-        run = self.run(run_id).run
-        tally = load_tally(self.workspace, self.tallies[run_id])
-        return CountedRun(run_id, run, self.basis.contract_for(run.task), tally)
+        return next(counted_runs(self.workspace, [self.run(run_id)], self.basis, self.tallies))
 
 
 def load_tally(workspace: Workspace, tally_id: int) -> Tally:
     """Only for a tally that is complete, since it stays in memory."""
+    return next(_load_tallies(workspace, [tally_id]))
 
-    def load() -> tuple[Tally, int]:
-        with workspace.db.read() as connection:
-            chunks = tallies.chunks_of(connection, tally_id)
-        return Tally.join([Tally.from_bytes(chunk) for chunk in chunks]), sum(map(len, chunks))
 
-    return workspace.remember(("tally", tally_id), load)
+def _load_tallies(workspace: Workspace, tally_ids: Sequence[int]) -> Iterator[Tally]:
+    """If any is not in memory, one query fetches them all."""
+    chunks: dict[int, list[bytes]] = {}
+
+    def load(tally_id: int) -> tuple[Tally, int]:
+        if not chunks:
+            with workspace.db.read() as connection:
+                chunks.update(tallies.chunks_of(connection, tally_ids))
+        own = chunks.pop(tally_id)
+        return Tally.join([Tally.from_bytes(chunk) for chunk in own]), sum(map(len, own))
+
+    for tally_id in tally_ids:
+        yield workspace.remember(("tally", tally_id), partial(load, tally_id))
+
+
+def counted_runs(
+    workspace: Workspace, covered: Sequence[StoredRun], basis: Basis, tally_ids: dict[int, int]
+) -> Iterator[CountedRun]:
+    """A query costs more than a small run's tally, so small runs are fetched together."""
+    together: list[StoredRun] = []
+    for stored in covered:
+        together.append(stored)
+        if stored.n > BATCH_OUTPUTS or len(together) == _RUNS_AT_ONCE or stored is covered[-1]:
+            loaded = _load_tallies(workspace, [tally_ids[one.id] for one in together])
+            for one, tally in zip(together, loaded, strict=True):
+                yield CountedRun(one.id, one.run, basis.contract_for(one.run.task), tally)
+            together = []
 
 
 def load_count(workspace: Workspace, audit_id: int, number: int) -> Count:

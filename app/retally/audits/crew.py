@@ -13,6 +13,7 @@ from typing import Any
 from retally.audits import jobs
 from retally.audits.settings import whole_number
 from retally.audits.workspace import Location, Workspace
+from retally.garbage import collect_less_often
 
 SIZE = whole_number("RETALLY_WORKER_PROCESSES", min(os.cpu_count() or 1, 4), most=60)
 _IDLE_SECONDS = 30
@@ -92,6 +93,7 @@ def _start(location: Location) -> None:
     threading.Thread(target=_leave_with_parent, daemon=True).start()
     if hasattr(os, "nice"):
         os.nice(5)
+    collect_less_often()
     _workspace = Workspace(location)
 
 

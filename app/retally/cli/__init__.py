@@ -12,6 +12,7 @@ import click
 from retally.cli import commands
 from retally.cli.terminal import printable
 from retally.errors import RetallyError
+from retally.garbage import collect_less_often
 
 
 class _Refusal(click.ClickException):
@@ -41,3 +42,4 @@ class _Commands(click.Group):
 @click.version_option(package_name="retally")
 def main() -> None:
     """Audit LLM evaluation results: is that score the model, or the harness?"""
+    collect_less_often()

@@ -102,9 +102,13 @@ def add_chunk(
         insert_rows(connection, readings, rows)
 
 
-def chunks_of(connection: Connection, tally_id: int) -> list[bytes]:
-    query = select(chunks.c.data).where(chunks.c.tally_id == tally_id).order_by(chunks.c.start)
-    return list(connection.scalars(query))
+def chunks_of(connection: Connection, tally_ids: Sequence[int]) -> dict[int, list[bytes]]:
+    """For each of these tallies, its chunks in order."""
+    query = select(chunks.c.tally_id, chunks.c.data).where(chunks.c.tally_id.in_(tally_ids))
+    found: dict[int, list[bytes]] = {tally_id: [] for tally_id in tally_ids}
+    for tally_id, data in connection.execute(query.order_by(chunks.c.tally_id, chunks.c.start)):
+        found[tally_id].append(data)
+    return found
 
 
 def results_at(

@@ -18,6 +18,7 @@ from retally.web.assets import static_url
 from retally.web.links import Links, address
 
 _SHORT = 300
+_MAIN_SCREENS = ("audit.html", "parts/", "matrix/", "findings/", "cell/", "output/")
 
 
 def _moment(value: datetime) -> str:
@@ -77,6 +78,12 @@ templates.filters.update(
     shorten=_shorten,
     ending=_ending,
 )
+
+
+def compile_ahead() -> None:
+    """Spare the first visitor of the main screens the wait for their templates."""
+    for name in templates.list_templates(filter_func=lambda name: name.startswith(_MAIN_SCREENS)):
+        templates.get_template(name)
 
 
 def render(template: str, **context: Any) -> bytes:

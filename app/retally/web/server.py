@@ -1,5 +1,6 @@
 """Runs the application under uvicorn, with its jobs beside it."""
 
+import gc
 import signal
 import socket
 import threading
@@ -10,6 +11,7 @@ import uvicorn
 from retally.audits.workspace import Workspace
 from retally.errors import UnavailableError
 from retally.web.app import create_app
+from retally.web.rendering import compile_ahead
 from retally.web.site import Site
 
 
@@ -45,6 +47,8 @@ def serve(
         timeout_graceful_shutdown=5,
     )
     server = uvicorn.Server(config)
+    # What is loaded by now stays for good. Sweeping it again and again would stall requests.
+    gc.freeze()
     stop = threading.Event()
     failures: list[Exception] = []
 
@@ -54,6 +58,7 @@ def serve(
             from retally.audits import worker
 
             with worker.running(workspace):
+                compile_ahead()
                 stop.wait()
         except Exception as error:
             failures.append(error)

@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 
 from retally.analysis import CountedRun, Finding, Selection, select
 from retally.analysis.groups import group_key
-from retally.audits.counts import Count
+from retally.audits.counts import Count, counted_runs
 from retally.errors import NotFoundError
+from retally.store import runs
 from retally.store.review import Place
 
 Indexes = NDArray[np.intp]
@@ -156,20 +157,24 @@ def _groups(layout: Layout, by_cause: dict[str, Indexes]) -> Iterator[Group]:
         else:
             key, (status, _, label) = group_key(cause), cause.partition(":")
         shares = layout.shares(members)
-        runs, stake = int(np.count_nonzero(shares)), float(shares.sum())
-        yield Group(key, label, status, members, len(having) - len(members), runs, stake)
+        touched, stake = int(np.count_nonzero(shares)), float(shares.sum())
+        yield Group(key, label, status, members, len(having) - len(members), touched, stake)
 
 
 def _by_cause(count: Count) -> dict[str, Indexes]:
-    parts: dict[str, list[Indexes]] = defaultdict(list)
-    for run_id, start in layout_of(count).starts.items():
-        cells = count.cells_by_run[run_id]
-        findings = [finding for cell in cells for finding in count.findings_of(cell)]
+    starts, findings = layout_of(count).starts, {}
+    for run_id, cells in count.cells_by_run.items():
+        found = [finding for cell in cells for finding in count.findings_of(cell)]
         differs = any(cell.recovered or cell.changed for cell in cells)
-        if findings or differs or set(cells[0].statuses) - {"answered"}:
-            counted = count.counted(run_id)
-            for cause, positions in (*_failures(counted), *_answered(counted, findings)):
-                parts[cause].append(positions + start)
+        if found or differs or set(cells[0].statuses) - {"answered"}:
+            findings[run_id] = found
+    with count.workspace.db.read() as connection:
+        stored = {run.id: run for run in runs.published(connection, count.audit_id)}
+    doubted = [stored[run_id] for run_id in starts if run_id in findings]
+    parts: dict[str, list[Indexes]] = defaultdict(list)
+    for run in counted_runs(count.workspace, doubted, count.basis, count.tallies):
+        for cause, positions in (*_failures(run), *_answered(run, findings[run.run_id])):
+            parts[cause].append(positions + starts[run.run_id])
     return {cause: np.concatenate(of_runs) for cause, of_runs in parts.items()}
 
 

@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter, Response
 
+from retally import codec
 from retally.audits import counting, counts
 from retally.audits.summary import Summary, summarise
 from retally.store.counts import CountHead
@@ -17,7 +18,14 @@ router = APIRouter(prefix="/audits/{audit_id}", tags=["counts"])
 @router.get("/matrix", responses=returns(Summary))
 def get_matrix(access: Viewer, count: CountNumber = None) -> Response:
     """The cells and findings of a count, as `retally audit --json` prints them."""
-    return as_json(summarise(counts.find_count(access, count)))
+    shown = counts.find_count(access, count)
+
+    def encode() -> tuple[bytes, int]:
+        data = codec.encode(summarise(shown))
+        return data, len(data)
+
+    data = access.workspace.remember(("summary", shown.audit_id, shown.number), encode)
+    return Response(data, media_type="application/json")
 
 
 @router.get("/counts", responses=returns(list[CountHead]))

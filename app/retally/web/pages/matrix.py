@@ -1,14 +1,16 @@
 """An audit's first screen: the top findings, and the grid of cells."""
 
+import sys
 from functools import partial
 
 from fastapi import APIRouter, Request, Response
+from markupsafe import Markup
 
 from retally.audits import counts, jobs, matrix
 from retally.audits.amending.offers import offer_of
 from retally.web.access import Viewer
 from retally.web.links import Links
-from retally.web.rendering import page
+from retally.web.rendering import page, render
 from retally.web.values import CountNumber, Offset
 
 router = APIRouter()
@@ -32,9 +34,28 @@ def matrix_page(
     if not history:
         return page(request, "jobs/page.html", job=job)
     shown = counts.find_count(access, count or history[0].number)
-    grid = matrix.lay_out(shown.cells, rows, columns, q)
-    number = show or matrix.default_number(shown)
     links = Links(access.audit.id, count)
+    view = partial(links.page, rows=rows, columns=columns, show=show, q=q)
+
+    def draw() -> tuple[Markup, int]:
+        grid = matrix.lay_out(shown.cells, rows, columns, q)
+        number = show or matrix.default_number(shown)
+        html = render(
+            "matrix/grid.html",
+            links=links,
+            count=shown,
+            grid=grid,
+            window=grid.window(first_row, first_column),
+            number=number,
+            numbers=matrix.NUMBERS,
+            tile=partial(matrix.tile_of, shown, number),
+            view=view,
+            q=q,
+        ).decode()
+        return Markup(html), sys.getsizeof(html)
+
+    # The grid follows from the count and the address alone, whoever looks at it.
+    key = "grid", shown.number, view(first_row=first_row, first_column=first_column)
     return page(
         request,
         "matrix/page.html",
@@ -43,11 +64,6 @@ def matrix_page(
         history=history,
         offer=offer_of(access),
         count=shown,
-        grid=grid,
-        window=grid.window(first_row, first_column),
-        number=number,
-        numbers=matrix.NUMBERS,
-        tile=partial(matrix.tile_of, shown, number),
-        view=partial(links.page, rows=rows, columns=columns, show=show, q=q),
-        q=q,
+        view=view,
+        drawn_grid=access.workspace.remember(key, draw),
     )
