@@ -19,6 +19,7 @@ def test_doubt_comes_with_real_rows_and_the_columns_to_pick_from(tmp_path):
 
 def test_rows_show_no_keys_and_survive_lone_surrogates(tmp_path):
     row = {"output": "\ud800", "config": {"api_key": "sk-secret", "max_tokens": 5}}
+    row["base_url"] = "https://host.test/v1?key=sk-secret"
     proposal = proposal_of(tmp_path, {"r.jsonl": jsonl([row])})
     assert "config.max_tokens" in proposal.groups[0].columns
     assert b"sk-secret" not in codec.encode(proposal)

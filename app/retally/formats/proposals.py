@@ -1,5 +1,6 @@
 """What the set-up screen shows: a spec to start from, and what else could be picked."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -8,11 +9,11 @@ from msgspec import Struct
 
 from retally.errors import InputError
 from retally.formats.archives import Files, PassedOver, Source, Unpacked, unpack
+from retally.formats.credentials import without_secrets
 from retally.formats.glimpses import TaskSeen, glimpse
 from retally.formats.homemade.columns import ABSENT, dig, is_missing, plain
 from retally.formats.homemade.groups import Group, sort_tables
 from retally.formats.homemade.starter import source_of
-from retally.formats.homemade.vocabulary import SECRET
 from retally.formats.inventory import Inventory, spec_text
 from retally.formats.materials import (
     ReferenceFiles,
@@ -28,6 +29,10 @@ from retally.formats.spec import SourceSpec, Spec, UnclearMappingError
 from retally.formats.surveying import check_mappings
 from retally.limits import Limits
 
+_SECRET = re.compile(
+    r"(?:^|_)(?:api_?key|secret|password|authorization|credentials?|\w*_token$)|^token$"
+)
+"""Narrower than for slices, since any other column must stay there to be picked."""
 _SHOWN_ROWS = 5
 _SHOWN_COLUMNS = 150
 _SHOWN_CHARACTERS = 300
@@ -178,13 +183,14 @@ def _holds_secret(name: str, value: Any) -> bool:
         return any(_holds_secret(str(key), inner) for key, inner in value.items())
     if isinstance(value, list):
         return any(_holds_secret(name, entry) for entry in value)
-    return isinstance(value, str) and not value.isdecimal() and bool(SECRET.search(plain(name)))
+    return isinstance(value, str) and not value.isdecimal() and bool(_SECRET.search(plain(name)))
 
 
 def _cell(name: str, value: Any) -> str | None:
     if value is ABSENT or is_missing(value) or _holds_secret(name, value):
         return None
-    text = as_text(value)
+    # A key that the cut would split has to be seen whole to be known.
+    text = without_secrets(as_text(value)[: _SHOWN_CHARACTERS * 2])
     text = text if len(text) <= _SHOWN_CHARACTERS else f"{text[:_SHOWN_CHARACTERS]}…"
     return text.encode("utf-8", "replace").decode()
 

@@ -68,7 +68,12 @@ def _complete(values: dict[str, Any]) -> None:
     reference = values["reference"]
     if "\\boxed{" in reference:
         values["reference"] = reference_of(reference)
-    elif len(reference) < 4 and "prompt" in values and "choices" not in values:
+    elif (
+        len(reference) < 4
+        and reference.isupper()
+        and "prompt" in values
+        and "choices" not in values
+    ):
         values["choices"] = choices_for(reference, values["prompt"])
 
 

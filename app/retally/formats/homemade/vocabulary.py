@@ -82,9 +82,6 @@ _HOLDER = re.compile(
 _KEY_RANK = 6.5
 """After the names of ids, and before those of mere positions."""
 _OF_THE_FILE = ("model", "task", "variant", "repeat", "max_tokens")
-SECRET = re.compile(
-    r"(?:^|_)(?:api_?key|secret|password|authorization|credentials?|\w*_token$)|^token$"
-)
 
 
 @lru_cache(maxsize=65536)
