@@ -4,7 +4,6 @@ A job is a flow: a function that does nothing but call steps, in an order that d
 their results. A step may run twice, even on two workers at once, and takes and returns plain JSON.
 """
 
-import errno
 import logging
 import pkgutil
 import time
@@ -13,9 +12,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from sqlalchemy import Connection
-from sqlalchemy.exc import DBAPIError, OperationalError
+from sqlalchemy.exc import OperationalError
 
 from retally.audits.access import Access
+from retally.audits.outages import is_disk_full, may_pass, outage_message
 from retally.audits.workspace import Workspace
 from retally.errors import NotFoundError, RetallyError
 from retally.store import audits, jobs, ledger
@@ -164,24 +164,20 @@ def patiently(action: Callable[[], T], *, even_if_full: bool = False) -> T:
         try:
             return action()
         except OperationalError as error:
-            if time.monotonic() > give_up or (_is_disk_full(error) and not even_if_full):
+            hopeless = not may_pass(error) or (is_disk_full(error) and not even_if_full)
+            if hopeless or time.monotonic() > give_up:
                 raise
-            logger.warning("The database is not answering (%s). Trying again.", error.orig)
+            trouble = "disk is full" if is_disk_full(error) else "database is not answering"
+            logger.warning("The %s (%s). Trying again.", trouble, error.orig)
             time.sleep(1)
-
-
-def _is_disk_full(error: Exception) -> bool:
-    if isinstance(error, DBAPIError):
-        code = getattr(error.orig, "sqlite_errorname", None) or getattr(error.orig, "sqlstate", "")
-        return code in ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE", "53100")
-    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def _explain(error: Exception) -> str:
     if isinstance(error, RetallyError):
         return str(error)
-    if _is_disk_full(error):
-        return "The disk is full. Free some space and try again. Nothing was lost."
+    if message := outage_message(error):
+        logger.warning("A job failed: %s", getattr(error, "orig", error))
+        return message
     logger.error("A job failed", exc_info=error)
     return (
         f"Retally failed unexpectedly ({type(error).__name__}). Nothing was lost. "

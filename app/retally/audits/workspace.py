@@ -8,6 +8,7 @@ from typing import Any, Self, TypeVar, cast
 
 from cachetools import LRUCache
 
+from retally.audits.outages import outage_message
 from retally.errors import UnavailableError
 from retally.limits import Limits
 from retally.scoring import Embedder
@@ -47,8 +48,8 @@ class Workspace:
         self.db = Database(url, durable=not location.temporary)
         try:
             migrate(self.db)
-        except BaseException:
-            self.db.close()
+        except BaseException as error:
+            self._close(error)
             raise
         self.embedder = Embedder(StoredVectors(self.db))
         self.job_added = threading.Event()
@@ -73,5 +74,11 @@ class Workspace:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        self._close(error)
+
+    def _close(self, error: BaseException | None) -> None:
         self.db.close()
+        if error and (message := outage_message(error)):
+            cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
+            raise UnavailableError(f"{message} ({cause})") from error

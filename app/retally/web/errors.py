@@ -9,6 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from retally import errors
+from retally.audits.outages import outage_message
 from retally.web.access import SignInNeededError
 from retally.web.links import address
 from retally.web.rendering import as_json, go_to, is_partial, page
@@ -66,7 +67,10 @@ def _explain(error: Exception) -> tuple[int, str]:
         return error.status_code, _PLAINLY.get(error.status_code, f"{error.detail}.")
     if isinstance(error, ClientDisconnect):
         return 400, "The request was cut off before its end. Nothing was stored."
+    if message := outage_message(error):
+        logger.warning("A request failed: %s", getattr(error, "orig", error))
+        return 503, message
     if isinstance(error, OperationalError):
-        logger.warning("The database is not answering: %s", error.orig)
-        return 503, "The database is not answering, or its disk is full. Try again shortly."
+        # Only an error with no handler of its own is passed on to the server's log.
+        logger.error("A request failed", exc_info=error)
     return 500, "Retally failed unexpectedly. The server's log has the details; please report them."
