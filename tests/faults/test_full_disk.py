@@ -1,0 +1,164 @@
+"""The disk fills at a chosen write. People are told so, and all goes on once there is room."""
+
+import re
+import shutil
+import subprocess
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psycopg
+import pytest
+
+from tests.faults.disks import small_disk
+from tests.faults.ordeal import STUDY, api, opened, outcome, settle, uploading
+from tests.faults.stoppable import Stoppable
+from tests.support.postgres import Postgres
+from tests.support.server import until
+
+FULL = re.compile("disk is full|No space left|File too large")
+on_sqlite = pytest.mark.parametrize("database", [None], ids=["sqlite"])
+on_postgres = pytest.mark.parametrize("database", ["postgres"], indirect=True)
+
+
+@contextmanager
+def cramped_server(folder, database):
+    """Its data folder is on a small disk. Also gives a block in which that is full."""
+    with small_disk(folder, 40) as disk, Stoppable(folder, database) as server:
+
+        @contextmanager
+        def full():
+            disk.fill([server.process.pid])
+            yield
+            disk.free([server.process.pid])
+
+        server.start()
+        yield server, full
+
+
+@contextmanager
+def cramped_postgres():
+    """Gives the address of a database on a small disk, and a block in which that is full."""
+    own = Postgres()
+    place, user = own.folder, own.folder.owner()
+
+    def pids():
+        with suppress(FileNotFoundError):
+            first = (own.folder / "data/postmaster.pid").read_text().split()[0]
+            return [first, *Path(f"/proc/{first}/task/{first}/children").read_text().split()]
+        return []
+
+    def is_back():
+        """Postgres may shut itself down on a full disk. Then its keeper starts it again."""
+        with suppress(psycopg.OperationalError), psycopg.connect(own.url("postgres")):
+            return True
+        with suppress(subprocess.CalledProcessError):
+            own.start()
+        return False
+
+    @contextmanager
+    def full():
+        disk.fill(pids(), user)
+        yield
+        disk.free(pids(), user)
+        until(is_back)
+
+    with small_disk(place, 150) as disk:
+        own.folder = place / "postgres"
+        own.folder.mkdir()
+        shutil.chown(own.folder, user)
+        with own:
+            yield own.new_database(), full
+    place.rmdir()
+
+
+def refuse_an_upload(server, full, write):
+    server.stop_at("upload", write)
+    with uploading(server) as reply:
+        server.stopped()
+        with full():
+            server.go_on()
+            assert reply.result().status_code == 503, reply.result().text
+    assert api(server, "/audits") == []
+    assert not list(server.data.glob("uploads/*")) + list(server.data.glob("incoming/*"))
+    return reply.result().json()["error"]
+
+
+def starve_a_job(server, full, meanwhile=lambda: None):
+    """The disk fills where the server stops. Gives the job once it has ended."""
+    server.stopped()
+    earlier = len(server.log)
+    with full():
+        server.go_on()
+        until(
+            lambda: re.search("WARNING", server.log[earlier:]) and FULL.search(server.log, earlier)
+        )
+        meanwhile()
+    with opened(server) as workspace:
+        settle(workspace)
+    (audit,) = api(server, "/audits")
+    assert (audit["job"]["state"], audit["count"]) == ("failed", None)
+    assert FULL.search(audit["job"]["error"]), audit["job"]["error"]
+    return audit
+
+
+def go_through_a_full_disk(server, full, undisturbed, meanwhile=lambda: None):
+    def retry(audit):
+        address = f"/api/v1/audits/{audit['id']}/jobs/{audit['job']['id']}/retry"
+        assert server.client.post(address).status_code == 202
+
+    assert FULL.search(refuse_an_upload(server, full, 1))
+    server.stop_at("import", undisturbed.writes["import"] // 3)
+    server.upload(STUDY)
+    audit = starve_a_job(server, full, meanwhile)
+    server.stop_at("count", undisturbed.writes["count"] // 3)
+    retry(audit)
+    retry(starve_a_job(server, full, meanwhile))
+    assert outcome(server, audit["id"]) == undisturbed.outcome
+    assert "Traceback" not in server.log
+
+
+@on_sqlite
+def test_a_full_disk_under_sqlite_loses_nothing(tmp_path, undisturbed):
+    with cramped_server(tmp_path / "data", None) as (server, full):
+
+        def pages_still_show():
+            assert "study" in server.client.get("/").text
+
+        go_through_a_full_disk(server, full, undisturbed, pages_still_show)
+
+
+@on_postgres
+def test_a_full_disk_under_postgres_loses_nothing(tmp_path, undisturbed):
+    with cramped_postgres() as (database, full), Stoppable(tmp_path / "data", database) as server:
+        server.start()
+        go_through_a_full_disk(server, full, undisturbed)
+
+
+def test_an_upload_that_does_not_fit_is_refused_and_gives_its_room_back(
+    tmp_path, database, undisturbed
+):
+    with cramped_server(tmp_path / "data", database) as (server, full):
+        assert api(server, "/audits") == []
+        with full(), uploading(server) as reply:
+            assert reply.result().status_code == 503
+        assert FULL.search(reply.result().json()["error"])
+        assert not list(server.data.glob("incoming/*"))
+        assert outcome(server, server.upload(STUDY)) == undisturbed.outcome
+        assert len(api(server, "/audits")) == 1
+
+
+@on_sqlite
+def test_a_first_start_on_a_full_disk_says_so_and_works_later(tmp_path, undisturbed):
+    with small_disk(tmp_path / "data", 40) as disk, Stoppable(tmp_path / "data", None) as server:
+        server.stop_at("migration", 10)
+        server.launch()
+        server.stopped()
+        disk.fill([server.process.pid])
+        server.go_on()
+        server.process.join(120)
+        assert server.kill() == 2
+        assert FULL.search(server.log)
+        disk.free([])
+        server.start()
+        assert outcome(server, server.upload(STUDY)) == undisturbed.outcome
+        assert "Traceback" not in server.log
