@@ -82,7 +82,7 @@ def queries() -> dict[str, list[str]]:
         "common word": ["the", "of", "is", "a", "to", "and", "in", "that", "answer", "makes"],
         "two words": [" ".join(generator.sample(w, 2)) for w in generator.sample(plain, 20)],
         "phrase": [f'"{" ".join(w[2:5])}"' for w in generator.sample(plain, 20)],
-        "common phrase": ['"of the"', '"in the"', '"is a"', '"answer is b"', '"that makes"'],
+        "common phrase": ['"of the"', '"in the"', '"is a"', '"answer is (b)"', '"that makes"'],
     }
 
 

@@ -20,6 +20,8 @@ from retally.store.positions import key_of
 SHARE_OUTPUTS = 20_000
 _LIGHT_OUTPUTS = 2000
 _GIVE_WAY_SECONDS = 10
+_SQLITE_PARTS = 5
+"""SQLite has one writer at a time, and someone's label should not wait for a whole batch."""
 
 Stretch = tuple[int, int, int]
 """Run id, start and stop."""
@@ -97,23 +99,31 @@ def index_share(work: Work, share: Sequence[Stretch]) -> None:
 def _batches(
     workspace: Workspace, share: Sequence[Stretch]
 ) -> Iterator[list[tuple[int, int, list[str]]]]:
-    """Small runs go together, so that they do not cost a transaction each."""
+    """What each transaction writes. Small runs go together, so that they do not cost one each."""
+    parts = _SQLITE_PARTS if workspace.db.is_sqlite else 1
     pieces: list[tuple[int, int, list[str]]] = []
     n = size = 0
+    for run_id, position, text in _texts(workspace, share):
+        if not pieces or pieces[-1][0] != run_id:
+            pieces.append((run_id, position, []))
+        pieces[-1][2].append(text)
+        n, size = n + 1, size + len(text)
+        if n * parts >= outputs.BATCH_OUTPUTS or size * parts >= outputs.BATCH_BYTES // 2:
+            yield pieces
+            pieces, n, size = [], 0, 0
+    if pieces:
+        yield pieces
+
+
+def _texts(workspace: Workspace, share: Sequence[Stretch]) -> Iterator[tuple[int, int, str]]:
     for run_id, *stretch in share:
         with workspace.db.read() as connection:
             batches = outputs.batches(connection, run_id, *stretch)
         for start, stop in batches:
             with workspace.db.read() as connection:
                 batch = outputs.between(connection, run_id, start, stop)
-            texts = [indexed_text(output) for output in batch]
-            pieces.append((run_id, start, texts))
-            n, size = n + len(texts), size + sum(map(len, texts))
-            if n >= outputs.BATCH_OUTPUTS // 2 or size >= outputs.BATCH_BYTES // 4:
-                yield pieces
-                pieces, n, size = [], 0, 0
-    if pieces:
-        yield pieces
+            for position, output in enumerate(batch, start):
+                yield run_id, position, indexed_text(output)
 
 
 def hand_over(work: Work) -> None:
