@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from benchmarks.data import SHAPES, write_runs
 from benchmarks.measuring import Cost, Figures
+from retally.audits.figures import plural
 from tests.support.postgres import Postgres
 from tests.support.server import Server
 
@@ -39,7 +40,7 @@ class Runs(NamedTuple):
     def __str__(self) -> str:
         models, tasks, _ = SHAPES[self.shape].runs(self.size)
         length = 1.5 + SHAPES[self.shape].thought / 1000
-        return f"{self.outputs:,} outputs of {length:g} KB in {models * tasks:,} runs"
+        return f"{self.outputs:,} outputs of {length:g} KB in {plural(models * tasks, 'run')}"
 
 
 class Place(NamedTuple):

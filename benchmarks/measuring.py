@@ -38,7 +38,7 @@ class Figures:
         if not least <= value <= most:
             target += ": MISSED"
             self.missed.append(f"{self._title}: {name}")
-        shown = f"{value:,.{0 if value >= 20 else 2}f}"
+        shown = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
         print(f"  {name:44}{shown:>9} {unit:6}{target:24}{note}".rstrip(), flush=True)
 
     def latency(self, name: str, times: Sequence[float], most: float = math.inf) -> None:

@@ -72,7 +72,7 @@ def crowd(bench: Bench) -> None:
                 rate = imported.outputs / (time.perf_counter() - start)
         bench.figures.add("errors", sum(each.result() for each in errors), "", most=0)
         bench.figures.add("upload to findings", rate, "/s")
-        for name in team[0].times:
+        for name in dict.fromkeys(name for one in team for name in one.times):
             bench.figures.latency(name, [took for one in team for took in one.times[name]])
         every = [took for one in team for times in one.times.values() for took in times]
         bench.figures.latency("every request", every, 300)
@@ -96,7 +96,8 @@ def _work(visitor: Visitor, seed: int, done: threading.Event) -> int:
     while not done.wait(generator.uniform(0, 2 * _PAUSE_SECONDS)):
         try:
             for _ in visitor.pages():
-                done.wait(generator.uniform(0, 2 * _PAUSE_SECONDS))
+                if done.wait(generator.uniform(0, 2 * _PAUSE_SECONDS)):
+                    break
         except httpx2.HTTPError as error:
             print(f"  {error}")
             errors += 1
