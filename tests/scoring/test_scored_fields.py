@@ -19,6 +19,7 @@ WHOLE = contract("json", schema=SCHEMA)
 FIELD = contract("json", schema=SCHEMA, metric=JsonMetric("verdict"))
 LIST = contract("json", schema=SCHEMA, metric=JsonMetric("risks"))
 SEMANTIC = contract("json", schema=SCHEMA, metric=SemanticMetric("risks", ("text",), "kind"))
+LEANING = ["(A|A)", "(A+)", "(A{1})", "([AA])", r"(\x41)", "((?i:a))", "(C|D)", r"[(](\([AC]\))"]
 
 
 def fill(key):
@@ -39,6 +40,10 @@ def fill(key):
         (FIELD, [KeySynonym("verdict", "draft")], "another field's value"),
         (contract("choice"), [AnswerPattern(r"\b(B)\b")], "only ever read “B”"),
         (contract("choice"), [AnswerPattern(r"pick ([C])")], "only ever read “C”"),
+        *((contract("choice"), [AnswerPattern(pattern)], "favours") for pattern in LEANING),
+        (contract("choice", choices={"yes": "", "no": ""}), [AnswerPattern("(ye+s)")], "not “no”"),
+        (contract("number"), [AnswerPattern("(42|4{1}2)")], "only ever read “42”"),
+        (WHOLE, [fill("undeclared")], "“undeclared” is scored"),
     ],
 )
 def test_a_rule_that_supplies_what_is_scored_is_refused_with_the_reason(terms, rules, reason):
@@ -53,7 +58,9 @@ def test_a_rule_that_supplies_what_is_scored_is_refused_with_the_reason(terms, r
         (LIST, fill("id")),
         (SEMANTIC, fill("owner")),
         (SEMANTIC, KeySynonym("risks", "register")),
-        (WHOLE, fill("a key of another task")),
+        (contract("choice"), AnswerPattern(r"total (\d+)")),
+        (contract("choice"), AnswerPattern(r"(?i)pick (?P<label>[a-j])")),
+        (contract("number"), AnswerPattern(r"pick ([A-D])")),
         (contract("choice"), fill("answer")),
         (contract("choice"), AnswerPattern(r"\(pick\) (?:is )?([A-D])")),
         (contract("json", schema=SCHEMA, metric=None), fill("verdict")),

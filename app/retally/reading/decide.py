@@ -25,6 +25,7 @@ _GIVES_UP = pattern(
     r"|not (?:among|listed))[^\n.]{0,80}\W*\Z"
 )
 _ABOUT_THE_TASK = pattern(r"\b(?:user|problem|question|we need)\b")
+_ADDED_MARKS = frozenset({"answer-cue", "answer-pattern"})
 _MOST_RUN_ONS = 3
 """Each is another reading of the text before it, so only the first few are tried."""
 _FEW_WORDS = 24
@@ -61,6 +62,23 @@ def _is_settled(page: Page, found: Candidate) -> bool:
 
 
 def _standing(page: Page, values: Values, plan: Plan) -> Candidate | None:
+    """An added cue or pattern may find an answer, but not overrule one that the model marked."""
+    found = _among_marks(page, values, plan)
+    if not (plan.cues or plan.patterns):
+        return found
+    if found and not found.problem and _ADDED_MARKS.isdisjoint(found.repairs):
+        return found
+    own = _among_marks(page, values, replace(plan, cues=(), patterns=()))
+    if own is None or own.rank == Rank.UNMARKED or own.status == Status.NO_ANSWER:
+        return found
+    if found is None or found.end <= own.origin:
+        return found if own.weak and own.rank < Rank.LINE else own
+    if own.problem or own.weak or (not found.problem and _key(found) == _key(own)):
+        return found
+    return own if own.rank >= Rank.LINE or found.problem else _conflict(own, found)
+
+
+def _among_marks(page: Page, values: Values, plan: Plan) -> Candidate | None:
     candidates = marked(page, values, plan)
     firm = [found for found in candidates if not found.weak]
     if not firm or len(page.low) - max(found.end for found in firm) > _FEW_WORDS:
@@ -141,11 +159,15 @@ def _settle(page: Page, values: Values, candidates: list[Candidate], plan: Plan)
             rival = found
         previous = found
     if rival:
-        span = rival.start, rival.end
-        conflict = faulty(Status.AMBIGUOUS, "conflict", "two different answers are given", span)
-        return replace(conflict, start=standing.start, origin=standing.origin, rank=standing.rank)
+        return _conflict(standing, rival)
     standing.repairs += ("correction",) * corrected
     return standing
+
+
+def _conflict(standing: Candidate, rival: Candidate) -> Candidate:
+    span = rival.start, rival.end
+    conflict = faulty(Status.AMBIGUOUS, "conflict", "two different answers are given", span)
+    return replace(conflict, start=standing.start, origin=standing.origin, rank=standing.rank)
 
 
 def _key(found: Candidate) -> str:

@@ -1,11 +1,14 @@
 """A rule set in the form that the stages use, worked out once."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from retally.reading.groups import passed_over
 from retally.reading.rules import (
     AnswerCue,
     AnswerPattern,
@@ -27,6 +30,12 @@ class Plan(Struct, frozen=True):
     patterns: tuple[Any, ...]
     delimiters: tuple[ReasoningDelimiters, ...]
     json_starts: tuple[str, ...]
+
+    def even_handed(self, labels: Iterable[object]) -> "Plan":
+        """Without the patterns that could read some of these options and not others."""
+        names = list(map(str, labels))
+        fair = tuple(one for one in self.patterns if not passed_over(one.pattern, names))
+        return replace(self, patterns=fair)
 
 
 @lru_cache(maxsize=64)

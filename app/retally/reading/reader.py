@@ -93,6 +93,8 @@ def read(
         reading = _read_free(reply, cut, may_infer)
     else:
         values = Choices(choices, multiple) if kind == "choice" else _VALUES[kind]
+        if kind == "choice" and choices and plan.patterns:
+            plan = plan.even_handed(choices)
         spaced = reply.closed or raw.rstrip(" ").endswith("\n")
         reading = _read_value(reply.text, values, plan, cut, may_infer, spaced)
 

@@ -1,15 +1,14 @@
 """Keeps rules, which are format, from supplying what the metric scores."""
 
-import re
 from collections.abc import Iterator
+from string import ascii_uppercase
 from typing import Any
 
 from retally.contracts import Contract, JsonMetric, SemanticMetric
 from retally.errors import InputError
 from retally.reading import AnswerPattern, FillFromMetadata, KeySynonym, Rule, RuleSet
+from retally.reading.groups import fixed_text, passed_over
 from retally.scoring.json_values import field_schema
-
-_FIXED_GROUP = re.compile(r"(?<![\\\[])\((?:\?P?<\w+>)?(?:\[(\w)\]|((?:[\w ,-]|\\\.)+))\)")
 
 
 def check_rules(rules: RuleSet, contract: Contract) -> None:
@@ -23,11 +22,13 @@ def check_rules(rules: RuleSet, contract: Contract) -> None:
     while more := {rule.synonym for rule in synonyms if rule.key in scored} - scored:
         scored |= more
     for number, rule in enumerate(rules.rules, 1):
-        if reason := _refusal(rule, scored, objects):
+        if reason := _refusal(rule, contract, scored, objects):
             raise InputError(f"Rule {number} ({rule.type}) is refused: {reason}")
 
 
-def _refusal(rule: Rule, scored: set[str], objects: list[set[str]]) -> str | None:
+def _refusal(
+    rule: Rule, contract: Contract, scored: set[str], objects: list[set[str]]
+) -> str | None:
     match rule:
         case FillFromMetadata(key=key) if scored.intersection([key, *key.split(".")]):
             return (
@@ -41,12 +42,27 @@ def _refusal(rule: Rule, scored: set[str], objects: list[set[str]]) -> str | Non
                 f"the schema has both “{key}” and “{synonym}”, so this would put another field's "
                 "value into one that is scored. Remove the rule."
             )
-        case AnswerPattern(pattern=pattern) if fixed := _FIXED_GROUP.search(pattern):
+        case AnswerPattern(pattern=pattern) if fixed := fixed_text(pattern):
             return (
-                f"its group can only ever read “{fixed[1] or fixed[2]}”, so it favours one "
-                "answer. Let the group match every possible answer."
+                f"its group can only ever read “{fixed}”, so it favours one answer. Let the group "
+                "match every possible answer."
+            )
+        case AnswerPattern(pattern=pattern) if label := _slighted(pattern, contract):
+            return (
+                f"its group can read some options but not “{label}”, so it favours them. Let the "
+                "group match every option."
             )
     return None
+
+
+def _slighted(pattern: str, contract: Contract) -> str | None:
+    if contract.kind != "choice":
+        return None
+    if contract.choices:
+        return next(iter(passed_over(pattern, contract.choices)), None)
+    # Items bring their own options. Lettered ones begin with A and B, and leave no gap.
+    unread = "".join(passed_over(pattern, ascii_uppercase))
+    return None if ascii_uppercase[2:].endswith(unread) else unread[0]
 
 
 def _scored_keys(contract: Contract, objects: list[set[str]], rules: RuleSet) -> set[str]:
@@ -60,9 +76,8 @@ def _scored_keys(contract: Contract, objects: list[set[str]], rules: RuleSet) ->
             inside = list(_declared_keys(field))[1:] if field else objects
             return {path, *path.split(".")}.union(*inside)
         case JsonMetric():
-            if objects:
-                return set().union(*objects)
-            return {rule.key for rule in rules.rules if isinstance(rule, FillFromMetadata)}
+            filled = {rule.key for rule in rules.rules if isinstance(rule, FillFromMetadata)}
+            return filled.union(*objects)
     return set()
 
 
