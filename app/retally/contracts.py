@@ -1,8 +1,10 @@
 """What a task demands, and how an output measured up to it."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from retally.outputs import Output, Run
 from retally.reading import Kind, Reading, RuleSet, read
@@ -62,6 +64,31 @@ def default_metric(kind: Kind) -> Metric | None:
     return _DEFAULT_METRICS.get(kind)
 
 
+_RERUN = re.compile(r"(?:^| \+ )(?:mixed )?re-run[: ].*", re.DOTALL)
+
+
+def original_variant(run: Run) -> str:
+    """A re-run asks the questions of the variant that its own is named after."""
+    return run.variant if run.protocol == "original" else _RERUN.sub("", run.variant)
+
+
+class Question(Struct, kw_only=True, frozen=True, omit_defaults=True):
+    """What a correction was made for. Splits, and shuffled options, share their items' names."""
+
+    name: str
+    """The correction's key among the contract's references."""
+    reference: Any = None
+    """As the files have it."""
+    choices: dict[str, str] | None = None
+    variants: list[str] | None = None
+    """None for every variant, also those still to come."""
+
+    def fits(self, output: Output) -> bool:
+        """What an output does not record cannot tell it apart."""
+        pairs = (self.reference, output.reference), (self.choices, output.choices)
+        return all(ours is None or theirs is None or ours == theirs for ours, theirs in pairs)
+
+
 class Contract(Struct, kw_only=True, frozen=True, omit_defaults=True):
     kind: Kind
     inferred: bool = False
@@ -74,10 +101,32 @@ class Contract(Struct, kw_only=True, frozen=True, omit_defaults=True):
     multiple: bool = False
     schema: dict[str, Any] | None = None
     references: dict[str, Any] = {}
-    """Corrections by item. They take the place of the references that came with the outputs."""
+    """Corrections by name. They take the place of the references that came with the outputs."""
+    questions: dict[str, list[Question]] = {}
+    """By item, what its corrections reach. A correction with none reaches the item of its name."""
+
+    def for_run(self, run: Run) -> "Contract":
+        """Without the corrections that are for other variants' questions."""
+        if not self.questions:
+            return self
+        variant = original_variant(run)
+        questions = {
+            item: [one for one in some if one.variants is None or variant in one.variants]
+            for item, some in self.questions.items()
+        }
+        return replace(self, questions=questions)
+
+    def _correction_of(self, output: Output) -> str | None:
+        if output.item not in self.questions:
+            return output.item
+        return next((one.name for one in self.questions[output.item] if one.fits(output)), None)
+
+    def corrects(self, output: Output) -> bool:
+        return self._correction_of(output) in self.references
 
     def reference_of(self, output: Output) -> Any:
-        return self.references.get(output.item, output.reference)
+        name = self._correction_of(output) if self.references else None
+        return output.reference if name is None else self.references.get(name, output.reference)
 
     def choices_of(self, output: Output) -> dict[str, str] | None:
         return output.choices or self.choices

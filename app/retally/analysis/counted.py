@@ -24,6 +24,9 @@ class CountedRun:
     contract: Contract
     tally: Tally
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "contract", self.contract.for_run(self.run))
+
     @cached_property
     def length_unit(self) -> Literal["tokens", "characters"]:
         """Tokens where nine in ten replies recorded them."""
@@ -102,6 +105,11 @@ class CellView:
     @cached_property
     def has_reported(self) -> bool:
         return not np.isnan(self.reported).all()
+
+    @property
+    def is_comparable(self) -> bool:
+        """Whether there are reported and recounted scores, and in one unit."""
+        return self.has_recount and self.has_reported and self.scorer.maximum is not None
 
     @property
     def has_maximum(self) -> bool:

@@ -30,7 +30,12 @@ def _wrong(view: CellView) -> Mask:
 
 def _rescored(view: CellView) -> Mask:
     same: Mask = np.abs(view.tally.score - view.reported) <= CLOSE
-    return ~same & ~np.isnan(view.tally.score) & view.has_reported
+    return ~same & ~np.isnan(view.tally.score) & view.is_comparable
+
+
+def _unscored(view: CellView) -> Mask:
+    read: Mask = view.tally.status != NO_READING
+    return read & np.isnan(view.tally.score) & view.has_recount
 
 
 def _fixable(view: CellView) -> Mask:
@@ -39,6 +44,8 @@ def _fixable(view: CellView) -> Mask:
 
 def _marked_wrong(view: CellView) -> Mask:
     right = (view.tally.score >= 1 - CLOSE) & (view.reported <= 0)
+    # The harness scored against the reference that it had.
+    right &= ~view.tally.having(signs.CORRECTED)
     return right & ~view.change(signs.CHANGED) & ~view.change(signs.RECOVERED)
 
 
@@ -91,6 +98,7 @@ _TESTS: dict[str, tuple[str, Callable[[CellView], Mask]]] = {
     "credited": ("credited by the harness", lambda v: v.reported > 0),
     "guessed": ("guessed by the harness", lambda v: v.verdict(signs.GUESSED)),
     "left-out": ("left out of the reported mean", lambda v: np.isnan(v.reported) & v.has_reported),
+    "unscored": ("left out of the recount", _unscored),
     "marked-wrong": ("right, but marked wrong", _marked_wrong),
     "fixable": ("readable with a suggested rule", _fixable),
     "missed": ("answer missed by the harness", _missed),

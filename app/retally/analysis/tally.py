@@ -9,7 +9,14 @@ import numpy as np
 
 from retally.analysis.candidates import Candidates
 from retally.analysis.columns import Array, Key, Mask, Tags, pack, unpack
-from retally.analysis.signs import causes_of, rare_cause, reasoning_length, signs_of, verdict_bits
+from retally.analysis.signs import (
+    CORRECTED,
+    causes_of,
+    rare_cause,
+    reasoning_length,
+    signs_of,
+    verdict_bits,
+)
 from retally.contracts import Assessment, Contract
 from retally.outputs import Output, Run, fingerprint, to_bytes
 from retally.reading import Reading, RuleSet, Status
@@ -88,6 +95,10 @@ class Tally:
     ) -> "Tally":
         pairs = list(zip(outputs, readings, strict=True))
         signs = [signs_of(output, reading) if reading else 0 for output, reading in pairs]
+        contract = contract.for_run(run)
+        if contract.references:
+            for at, output in enumerate(outputs):
+                signs[at] |= CORRECTED * contract.corrects(output)
         inline = np.array([reasoning_length(r) if r else 0 for r in readings], np.int32)
         numbers: dict[Key, Array] = {
             ("status",): np.array([CODES[r.status] if r else NO_READING for r in readings], "u1"),

@@ -26,7 +26,7 @@ def _share(cell: Cell, status: str) -> float | None:
 
 
 def change_of(cell: Cell) -> float | None:
-    if cell.recounted is None or cell.reported is None:
+    if cell.recounted is None or cell.reported is None or cell.maximum is None:
         return None
     return cell.recounted - cell.reported
 

@@ -1,6 +1,6 @@
 """Answer and reference to score. Models and SymPy load only when a metric needs them."""
 
-from retally.scoring.assessment import OPENING, assess, show_reference
+from retally.scoring.assessment import OPENING, assess, show_reference, usable_references
 from retally.scoring.embedding import Embedder, MemoryCache, VectorCache
 from retally.scoring.metrics import describe_metric
 from retally.scoring.scored_fields import check_rules
@@ -16,4 +16,5 @@ __all__ = [
     "describe_metric",
     "entry_texts",
     "show_reference",
+    "usable_references",
 ]

@@ -26,6 +26,7 @@ from retally.scoring.texts import TextTerms
 
 OPENING = 200
 _NO_VERDICT = Verdict()
+_ABSENT = (None, "")
 
 
 def assess(
@@ -39,10 +40,12 @@ def assess(
     """One assessment for each output of a batch from one run.
 
     The score is None without a metric, a usable reference or a reading, and otherwise 0 for
-    anything but an answer. Raises UnavailableError if the metric's model cannot be loaded.
+    anything but an answer, also one that lost its reference with its reply.
+    Raises UnavailableError if the metric's model cannot be loaded.
     With a later batch, pass the run's first OPENING outputs: they show how its harness writes
     references and whether it saves scores, which must not depend on where a batch begins.
     """
+    contract = contract.for_run(run)
     terms = _terms_of(contract, embedder)
     choices = [contract.choices_of(output) for output in outputs]
     references = [contract.reference_of(output) for output in outputs]
@@ -50,9 +53,7 @@ def assess(
         reading.answer if reading and reading.status is Status.ANSWERED else None
         for reading in readings
     ]
-    if isinstance(terms, ChoiceTerms):
-        sample = (opening or outputs)[:OPENING]
-        terms.settle((contract.reference_of(one), contract.choices_of(one)) for one in sample)
+    _settle(terms, contract, opening or outputs)
     accepted: list[Accepted] = [()] * len(outputs)
     if terms and contract.metric:
         accepted = [
@@ -60,6 +61,9 @@ def assess(
             for reference, options, reading in zip(references, choices, readings, strict=True)
         ]
     assessments = _score(terms, answers, accepted)
+    if terms and contract.metric:
+        for index in _lost_with_reference(outputs, readings, references, opening):
+            assessments[index].score = 0.0
     for scorer in run.cell_scorers:
         verdicts = [output.verdicts.get(scorer.name, _NO_VERDICT) for output in outputs]
         comparisons = [Comparison(verdict.score) for verdict in verdicts]
@@ -78,9 +82,45 @@ def assess(
     return assessments
 
 
+def usable_references(outputs: Sequence[Output], contract: Contract) -> list[bool]:
+    """Whether the metric can score against each output's reference. No answer is looked at."""
+    terms = _terms_of(contract, Embedder(MemoryCache()))
+    if terms is None or contract.metric is None:
+        return [False] * len(outputs)
+    _settle(terms, contract, outputs)
+    return [bool(terms.accepted(contract.reference_of(o), contract.choices_of(o))) for o in outputs]
+
+
+def _settle(terms: Terms | None, contract: Contract, first: Sequence[Output]) -> None:
+    if isinstance(terms, ChoiceTerms):
+        terms.settle((contract.reference_of(o), contract.choices_of(o)) for o in first[:OPENING])
+
+
+def _lost_with_reference(
+    outputs: Sequence[Output],
+    readings: Sequence[Reading | None],
+    references: Sequence[Any],
+    opening: Sequence[Output],
+) -> list[int]:
+    """The unanswered outputs that lack a reference because they failed.
+
+    Where answered ones lack it too, those items have no key, and to count only their failures
+    would pull the score down.
+    """
+    bare = [at for at, reference in enumerate(references) if reference in _ABSENT and readings[at]]
+    if not bare:
+        return []
+    answered = {at for at, one in enumerate(readings) if one and one.status is Status.ANSWERED}
+    both = [*opening, *outputs]
+    is_keyed = any(one.reference not in _ABSENT for one in both) or all(one.error for one in both)
+    if not is_keyed or len(answered.intersection(bare)) * 10 > len(answered):
+        return []
+    return [at for at in bare if at not in answered]
+
+
 def show_reference(reference: Any, choices: Choices, contract: Contract) -> str:
     """How a reference is understood: "B (zinc)" for the index 1, "42" for a worked solution."""
-    if reference is None or reference == "":
+    if reference in _ABSENT:
         return "No reference"
     terms = _terms_of(contract, Embedder(MemoryCache()))
     if terms is None:

@@ -76,7 +76,7 @@ class Case:
 
     def moved(self, mask: Mask) -> float:
         """How far these outputs' scores move under the recount, gains and losses alike."""
-        if not (self.view.has_recount and self.view.has_reported):
+        if not self.view.is_comparable:
             return count(mask) / self.n
         gaps = self.tally.score[mask] - np.nan_to_num(self.view.reported[mask])
         return float(np.nansum(np.abs(gaps))) / self.n

@@ -66,6 +66,9 @@ def _incomplete(case: Case, lacking: int, usual: int) -> None:
         whole = (cell.reported or 0) * scored / (scored + k)
         claim += f"; with {verb(k, 'it', 'them')} at 0 it is {score(whole)}"
         found.append((k / case.n, claim, Selection(mark=("left-out", "unanswered")), True))
+    if k := count(case.marked("unscored")):
+        claim = f"the recount leaves out {case.part(k)} for want of a usable reference"
+        found.append((k / case.n, claim, Selection(mark=("unscored",)), False))
     if found:
         stake, claim, selection, biased = max(found, key=lambda each: each[0])
         # Items that are merely absent widen the error; failures left out bias the score.

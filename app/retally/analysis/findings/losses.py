@@ -97,6 +97,9 @@ def _range(case: Case, cut: Mask) -> str:
     low, high = map(score, case.cell.bounds or (0, 0))
     if low == high:
         return ""
+    if (covered := count(cut & case.view.missing)) < count(cut):
+        which = f"{covered:,}" if covered else "none"
+        return f"; the cell's bounds, which cover {which} of them, are {low} to {high}"
     if (cut != case.view.missing).any():
         return f"; the cell's bounds are {low} to {high}"
     return f", so the score could be anywhere from {low} to {high}"

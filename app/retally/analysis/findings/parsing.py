@@ -58,7 +58,7 @@ def missed_answers(case: Case) -> None:
 def _effect(case: Case, mask: Mask) -> str:
     """What the recount makes of these outputs, apart from whatever else it changes."""
     before, after = case.cell.reported, case.cell.recounted
-    if before is None or after is None:
+    if before is None or after is None or case.cell.maximum is None:
         return ""
     gaps = case.tally.score[mask] - np.nan_to_num(case.view.reported[mask])
     net = float(np.nansum(gaps)) / case.n * case.view.scale

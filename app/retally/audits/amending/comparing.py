@@ -48,10 +48,14 @@ class CellChange(Struct):
     new: float | None
     moves: Moves
     contract_changed: bool
+    same_unit: bool = True
+    """False where the harness scored in a unit that has no known maximum."""
 
     @property
     def change(self) -> float | None:
-        return None if self.old is None or self.new is None else self.new - self.old
+        if self.old is None or self.new is None or not self.same_unit:
+            return None
+        return self.new - self.old
 
 
 class Flow(Struct):
@@ -120,7 +124,7 @@ class _Pair:
             self.before = np.where(change == 0, _NOT_RECORDED, np.where(read, _READ, _UNREAD))
             recovered, lost = change == signs.RECOVERED, change == signs.LOST
             self._read_alike = change == signs.SAME
-            scores = new.reported(cell.scorer) / (cell.maximum or 1.0)
+            scores = new.reported(cell.scorer) / (cell.maximum or np.nan)
         else:
             self.before, scores, was = old.status, old.score, old.in_status("answered")
             recovered, lost = answered & ~was, was & ~answered
@@ -232,8 +236,9 @@ class Sides:
             if old and not is_new:
                 before = old.cell(cell.run_id, cell.scorer).recounted
             moved, changed = moves[cell.run_id, cell.scorer], cell.task in marked
+            same_unit = old is not None or cell.maximum is not None
             yield CellChange(
-                cell, "new" if is_new else None, before, cell.recounted, moved, changed
+                cell, "new" if is_new else None, before, cell.recounted, moved, changed, same_unit
             )
         for cell in old.cells if old else ():
             if cell.run_id not in new.tallies:

@@ -65,8 +65,7 @@ def propose(standing: Standing, change: ContractChange) -> Proposal:
     """Check a change and put it in words. Nothing is recorded, and nothing is scored."""
     before = standing.contract(change.task)
     contract = _applied(before, change)
-    references = corrections.merged(standing.count, change.task, contract, change.references)
-    contract = replace(contract, references=references)
+    contract = corrections.merged(standing.count, change.task, contract, change.references)
     if equal(msgspec.to_builtins(contract), msgspec.to_builtins(before)):
         raise InputError("This is the contract that the task already has. Change something first.")
     return proposal_of(standing, change.task, replace(contract, inferred=False))
@@ -105,7 +104,7 @@ def proposal_of(standing: Standing, task: str, contract: Contract) -> Proposal:
     changes += _scoring(before.metric, contract.metric)
     if contract.metric and contract.metric != before.metric:
         changes += corrections.doubts(standing.count, task, contract)
-    changes += corrections.describe(standing.count, task, before, contract)
+    changes += corrections.describe(before, contract)
     if "widens" in effects:
         return Proposal(task, before, contract, changes, "yes")
     return Proposal(task, before, contract, changes, "unknown" if "unknown" in effects else "no")
@@ -115,7 +114,12 @@ def _applied(before: Contract, change: ContractChange) -> Contract:
     contract = before
     if change.kind is not UNSET and change.kind != before.kind:
         metric = default_metric(change.kind)
-        contract = Contract(kind=change.kind, metric=metric, references=before.references)
+        contract = Contract(
+            kind=change.kind,
+            metric=metric,
+            references=before.references,
+            questions=before.questions,
+        )
     stated = {name: getattr(change, name) for name in ("schema", "choices", "multiple", "metric")}
     contract = replace(contract, **{k: v for k, v in stated.items() if v is not UNSET})
     if contract.metric:

@@ -218,6 +218,13 @@ class _Open:
     draft: Draft
     positions: dict[int, int] = field(default_factory=dict)
     seen: dict[str, int] = field(default_factory=dict)
+    in_percent: bool = True
+
+    def note_score(self, score: float) -> None:
+        """Scores that are all 0 or 100 are percent. Others outside 0 to 1 have no known maximum."""
+        self.in_percent &= score == 100
+        if self.draft.run.scorers or not 0 <= score <= 1:
+            self.draft.run.scorers = [Scorer(maximum=100.0 if self.in_percent else None)]
 
 
 class Reader:
@@ -294,8 +301,8 @@ class Reader:
             values["verdicts"] = {
                 UNNAMED: Verdict(score, answer, error, False if error else parsed)
             }
-            if score is not None and not 0 <= score <= 1:
-                run.draft.run.scorers = [Scorer(maximum=None)]
+            if score:
+                run.note_score(score)
         if "item" not in values:
             repeat = values.get("repeat", 0)
             run.positions[repeat] = position = run.positions.get(repeat, -1) + (not at)
