@@ -10,24 +10,37 @@ from retally import codec
 from retally.audits.counts import Basis, latest_count
 from retally.audits.jobs import Work
 from retally.audits.terms import terms_at
-from retally.contracts import Contract
+from retally.contracts import ChoiceMetric, Contract
 from retally.reading import READER_VERSION
 from retally.store import runs
 from retally.store.runs import StoredRun
+
+_NO_REFERENCES = "The files hold no references."
+_OWN_SCORING = ("The harness gave part marks", "The harness credits replies")
+"""How the reasons begin that rest on a run's scores, and that a run of zeros cannot show."""
+_GUARDED = (
+    "A guard pins how the task is read, and its later references call for another contract. "
+    "Remove the guard and change the contract to have a recount."
+)
 
 
 def settle(work: Work) -> tuple[list[StoredRun], Basis]:
     """The audit's runs with the job's own, and the basis to count them on."""
     workspace, job = work.workspace, work.job
     with workspace.db.read() as connection:
-        covered = runs.published(connection, job.audit_id) + runs.staged(connection, job.id)
+        old, new = runs.published(connection, job.audit_id), runs.staged(connection, job.id)
         terms = terms_at(connection, job.audit_id, job.ledger_number)
     previous = latest_count(workspace, job.audit_id)
-    contracts = {task: _best_contract(its_runs) for task, its_runs in by_task(covered).items()}
-    contracts |= previous.basis.contracts if previous else {}
-    guarded = {guard.task for guard in terms.guards.values()}
+    before = previous.basis.contracts if previous else {}
+    covered, old_runs, new_runs = old + new, by_task(old), by_task(new)
+    contracts = {
+        task: contract_of(before.get(task), old_runs[task], new_runs[task])
+        for task in by_task(covered)
+    }
     for task in job.result.get("disproved", ()):
-        contracts[task] = _unscored(contracts[task], keep_kind=task in guarded)
+        contracts[task] = _disproved(contracts[task])
+    for task in before.keys() & {*terms.guarded_tasks, *job.result.get("guarded", ())}:
+        contracts[task] = _read_as_before(contracts[task], before[task])
     contracts |= terms.changed_contracts
     unregistered = job.params.get("unregistered_rules")
     return covered, Basis(
@@ -57,17 +70,54 @@ def tally_keys(basis: Basis) -> dict[str, str]:
     }
 
 
+def lacks_references(contract: Contract) -> bool:
+    return contract.unscored_because == _NO_REFERENCES
+
+
+def shows_own_scoring(contract: Contract) -> bool:
+    return (contract.unscored_because or "").startswith(_OWN_SCORING)
+
+
+def precedence(stored: StoredRun) -> tuple[int, ...]:
+    """Whose contract a task takes: a stated one, one with more evidence, one that reads more."""
+    contract = stored.contract
+    is_wide = contract.multiple or contract.kind == "math" or contract.metric == ChoiceMetric(1)
+    scored = contract.metric is not None
+    return not contract.inferred, shows_own_scoring(contract), scored, is_wide, stored.n
+
+
+def contract_of(
+    previous: Contract | None, old: Sequence[StoredRun], new: Sequence[StoredRun]
+) -> Contract:
+    """A task keeps its contract, unless new runs change whether it can be scored."""
+    best = _best_contract([*old, *new])
+    if previous and old and (best.metric is None) == (_best_contract(old).metric is None):
+        return previous
+    return best
+
+
 def _best_contract(stored: Sequence[StoredRun]) -> Contract:
-    """A stated contract beats an inferred one; next, one that can score beats one that cannot."""
-    best = max(stored, key=lambda s: (not s.contract.inferred, s.contract.metric is not None, s.n))
-    return best.contract
+    best, *others = (each.contract for each in sorted(stored, key=precedence, reverse=True))
+    if lacks_references(best) and best.schema is None:
+        for other in others:
+            if other.kind == best.kind and not lacks_references(other):
+                return replace(best, metric=other.metric, unscored_because=other.unscored_because)
+    return best
 
 
-def _unscored(disproved: Contract, *, keep_kind: bool) -> Contract:
-    """An upload may show that a kind cannot score a task, but it may not break a guard."""
+def _disproved(contract: Contract) -> Contract:
     because = (
-        f"Read as {disproved.kind}, over a tenth of the answers that the harness credited "
+        f"Read as {contract.kind}, over a tenth of the answers that the harness credited "
         "would be wrong, so the task has scoring of its own."
     )
-    kept = disproved if keep_kind else Contract(kind="free", inferred=True)
-    return replace(kept, metric=None, unscored_because=because)
+    return Contract(kind="free", inferred=True, unscored_because=because)
+
+
+def _read_as_before(contract: Contract, before: Contract) -> Contract:
+    """An upload may start or end a task's recount, but it may not break a guard."""
+    if (
+        replace(before, metric=contract.metric, unscored_because=contract.unscored_because)
+        == contract
+    ):
+        return contract
+    return replace(before, metric=None, unscored_because=contract.unscored_because or _GUARDED)

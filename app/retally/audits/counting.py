@@ -3,15 +3,17 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from sqlalchemy import Connection
+
 from retally import codec
 from retally.analysis import cells_of, diagnose, kind_disproved
 from retally.audits.access import Access
 from retally.audits.basis import by_task, settle, tally_keys
-from retally.audits.counts import Basis, CountBody, counted_runs, find_count
+from retally.audits.counts import Basis, CountBody, counted_runs, find_count, latest_count
 from retally.audits.jobs import Steps, Work, submit
 from retally.audits.search import start_indexing
 from retally.audits.tallying import Batch, load_batch, tally_batch
-from retally.audits.terms import record
+from retally.audits.terms import record, terms_at
 from retally.audits.workspace import Workspace
 from retally.errors import InputError, UnavailableError
 from retally.outputs import Output
@@ -40,8 +42,7 @@ def flow(steps: Steps) -> None:
     while not settled:
         shares, total = steps.one(plan)
         unavailable = steps.many(tally_share, shares, heavy=total > SHARE_OUTPUTS)
-        settled = steps.one(review, unavailable)
-    steps.one(publish)
+        settled = steps.one(review, unavailable) and steps.one(publish)
 
 
 def plan(work: Work) -> tuple[list[list[Stretch]], int]:
@@ -176,12 +177,18 @@ def _tally_ids(work: Work, covered: Sequence[StoredRun], basis: Basis) -> dict[i
     return complete
 
 
-def publish(work: Work) -> None:
-    """Work out cells and findings, and make them and the job's runs visible in one transaction."""
+def publish(work: Work) -> bool:
+    """Work out cells and findings, and make them and the job's runs visible in one transaction.
+
+    False if a guard was pinned meanwhile on a task whose contract the new runs would change.
+    """
     workspace, job = work.workspace, work.job
     work.begin("Looking for findings")
     covered, basis = settle(work)
     tally_ids = _tally_ids(work, covered, basis)
+    if len(tally_ids) < len(covered):
+        # This step ran before and noted a guard, but its result was lost in a crash.
+        return False
     counted = list(counted_runs(workspace, covered, basis, tally_ids))
 
     def lookup(run_id: int, position: int) -> tuple[Output, Reading | None]:
@@ -205,8 +212,12 @@ def publish(work: Work) -> None:
     )
     body = codec.encode(CountBody(basis, tally_ids, cells, diagnosis))
     added = [stored.sha256 for stored in covered if stored.state == "staged"]
+    altered = _altered_contracts(work, basis)
+    entry = job.params.get("entry", {}) | ({"recounts": altered} if altered else {})
     with workspace.db.write() as connection:
         audits.lock(connection, job.audit_id)
+        if altered and _note_late_guards(work, connection, set(altered)):
+            return False
         work.note(connection, count=counts.add(connection, job.audit_id, outline, body))
         if added:
             runs.publish(connection, job.id)
@@ -217,7 +228,28 @@ def publish(work: Work) -> None:
                 reason=job.params["occasion"],
                 contracts=basis.contracts,
                 runs=added,
-                **job.params["entry"],
+                **entry,
             )
         start_indexing(connection, workspace, job.audit_id, job.author)
         work.change(connection, state="done")
+    return True
+
+
+def _altered_contracts(work: Work, basis: Basis) -> dict[str, str | None]:
+    """The earlier tasks whose contract the job's runs alter, each with why it has no recount."""
+    previous = latest_count(work.workspace, work.job.audit_id)
+    return {
+        task: basis.contracts[task].unscored_because
+        for task, before in (previous.basis.contracts.items() if previous else ())
+        if task not in basis.changed_tasks and basis.contracts[task] != before
+    }
+
+
+def _note_late_guards(work: Work, connection: Connection, tasks: set[str]) -> bool:
+    """Have the job heed the guards on these tasks from now on. False if it does already."""
+    job = work.job
+    noted = set(job.result.get("guarded", ()))
+    heeded = noted | terms_at(connection, job.audit_id, job.ledger_number).guarded_tasks
+    if late := (tasks & terms_at(connection, job.audit_id).guarded_tasks) - heeded:
+        work.note(connection, guarded=sorted(noted | late))
+    return bool(late)

@@ -11,14 +11,17 @@ import msgspec
 
 from retally.audits import counting
 from retally.audits.access import Access
+from retally.audits.basis import lacks_references
 from retally.audits.counts import latest_count
 from retally.audits.jobs import Step, Steps, Work, find_job, name_of, submit
 from retally.audits.repeats import repeated_parts
 from retally.audits.reruns.batches import attach
+from retally.audits.separating import separate
 from retally.audits.staging import Stager
 from retally.audits.transfer.archive import refuse_exports
 from retally.audits.uploads import Delivery, folder_of
 from retally.audits.workspace import Workspace
+from retally.contracts import Contract
 from retally.errors import ConflictError, InputError
 from retally.formats import Source, Spec, Survey, UnclearMappingError, survey
 from retally.store import audits, runs
@@ -93,6 +96,8 @@ def flow(steps: Steps) -> None:
     shares = steps.one(plan)
     if shares:
         steps.many(stage_share, shares, heavy=True)
+    steps.one(check)
+    steps.one(separate)
     if steps.one(sift):
         steps.one(run_sequel)
         counting.flow(steps)
@@ -169,16 +174,25 @@ def _stage(work: Work, found: Survey, indexes: Sequence[int]) -> None:
     stager.flush()
 
 
-def sift(work: Work) -> bool:
-    """Drop the runs that the audit already has, and say whether any is left."""
+def _old_and_new(work: Work) -> tuple[list[StoredRun], list[StoredRun]]:
     with work.workspace.db.read() as connection:
         old = runs.published(connection, work.job.audit_id)
-        new = runs.staged(connection, work.job.id, "repeated")
+        return old, runs.staged(connection, work.job.id, "repeated")
+
+
+def check(work: Work) -> None:
+    """Refuse an upload that has no runs, or whose spec does not fit them or the audit."""
+    old, new = _old_and_new(work)
     if not new and not work.job.result.get("attached"):
         raise InputError("The files hold no outputs. Check that the harness wrote its samples.")
     if new and work.job.result["spec"]:
         Spec.from_toml(work.job.result["spec"]).check_tasks(stored.run.task for stored in new)
         _check_contracts(work, old, new)
+
+
+def sift(work: Work) -> bool:
+    """Drop the runs that the audit already has, and say whether any is left."""
+    old, new = _old_and_new(work)
     known = {stored.sha256 for stored in old}
     repeats = set(work.job.result.get("repeated_parts", ()))
     known |= {stored.sha256 for stored in new if stored.part in repeats}
@@ -232,10 +246,18 @@ def _check_contracts(work: Work, old: Sequence[StoredRun], new: Sequence[StoredR
         if count is None or task not in count.basis.contracts or stated.inferred:
             continue
         earlier = [count.basis.contracts[task], *(s.contract for s in old if s.run.task == task)]
-        demands = stated.kind, stated.schema, stated.metric
-        if all(demands != (other.kind, other.schema, other.metric) for other in earlier):
+        if not any(_restates(stated, other) for other in earlier):
             raise InputError(
-                f"The spec gives the task {task!r} another kind, schema or metric than it has in "
-                "this audit. Change the contract on the Rules page first, name the task "
-                "differently, or import into a new audit."
+                f"The spec gives the task {task!r} another kind, schema or metric, or other "
+                "options, than it has in this audit. Change the contract on the Rules page first, "
+                "name the task differently, or import into a new audit."
             )
+
+
+def _restates(stated: Contract, other: Contract) -> bool:
+    """A contract has no metric while its runs have no references, and that is no disagreement."""
+    if (stated.kind, stated.schema) != (other.kind, other.schema):
+        return False
+    if stated.multiple != other.multiple or stated.choices not in (None, other.choices):
+        return False
+    return stated.metric == other.metric or any(map(lacks_references, (stated, other)))

@@ -44,6 +44,10 @@ class Terms:
     guards: dict[int, Guard] = field(default_factory=dict)
     """By number."""
 
+    @property
+    def guarded_tasks(self) -> set[str]:
+        return {guard.task for guard in self.guards.values()}
+
 
 def terms_at(connection: Connection, audit_id: int, number: int | None = None) -> Terms:
     """The terms as of a ledger entry, or the latest."""

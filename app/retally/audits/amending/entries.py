@@ -30,9 +30,10 @@ def describe(entry: Entry) -> str:
     back = f", going back to before entry {detail['undoes']}" if detail.get("undoes") else ""
     match entry.kind:
         case "import":
-            return f"Added {plural(len(detail['runs']), 'run')}."
+            return f"Added {plural(len(detail['runs']), 'run')}.{_recounts(entry)}"
         case "rerun":
-            return f"Added {plural(len(detail.get('runs', ())), 'run')} by asking a model again."
+            added = plural(len(detail.get("runs", ())), "run")
+            return f"Added {added} by asking a model again.{_recounts(entry)}"
         case "amendment" if n := len(detail["rules"]["rule"]):
             return f"Put {plural(n, 'rule')} in force beside the standard rules{back}."
         case "amendment":
@@ -50,6 +51,15 @@ def describe(entry: Entry) -> str:
                 f"{pinned_words(guard)}."
             )
     return f"Recorded an entry of the kind {entry.kind}."
+
+
+def _recounts(entry: Entry) -> str:
+    """What the added runs showed of tasks that the audit already had."""
+    return "".join(
+        f" The task{f' {task}' if task else ''} "
+        + (f"is left without a recount. {why}" if why else "now has a recount.")
+        for task, why in entry.detail.get("recounts", {}).items()
+    )
 
 
 def particulars(entry: Entry) -> list[str]:
