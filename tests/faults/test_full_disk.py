@@ -16,6 +16,12 @@ from tests.support.postgres import Postgres
 from tests.support.server import until
 
 FULL = re.compile("disk is full|No space left|File too large")
+# Postgres stops altogether if it is its log that cannot be written.
+TOLD = re.compile(f"{FULL.pattern}|not answering")
+JOB_IN_TROUBLE = re.compile("A job failed|A job is held up|Trying again")
+PLACES = ("import", "runs"), ("count", "tally_chunks")
+QUEUE = "count", "operation_outputs"
+"""Where the job queue notes that a step is done."""
 on_sqlite = pytest.mark.parametrize("database", [None], ids=["sqlite"])
 on_postgres = pytest.mark.parametrize("database", ["postgres"], indirect=True)
 
@@ -71,8 +77,8 @@ def cramped_postgres():
     place.rmdir()
 
 
-def refuse_an_upload(server, full, write):
-    server.stop_at("upload", write)
+def refuse_an_upload(server, full):
+    server.stop_at("upload", 1)
     with uploading(server) as reply:
         server.stopped()
         with full():
@@ -80,40 +86,43 @@ def refuse_an_upload(server, full, write):
             assert reply.result().status_code == 503, reply.result().text
     assert api(server, "/audits") == []
     assert not list(server.data.glob("uploads/*")) + list(server.data.glob("incoming/*"))
-    return reply.result().json()["error"]
+    assert TOLD.search(reply.result().json()["error"])
 
 
-def starve_a_job(server, full, meanwhile=lambda: None):
-    """The disk fills where the server stops. Gives the job once it has ended."""
-    server.stopped()
+def starve_a_job(server, full, phase, table, meanwhile):
+    """The disk is full when the job first writes to the table. Gives the audit, job ended."""
+    while not re.search(rf"INTO \S*{table}", server.stopped()):
+        server.stop_at(phase, 1)
+        server.go_on()
     earlier = len(server.log)
     with full():
         server.go_on()
-        until(
-            lambda: re.search("WARNING", server.log[earlier:]) and FULL.search(server.log, earlier)
-        )
+        until(lambda: JOB_IN_TROUBLE.search(server.log, earlier))
         meanwhile()
     with opened(server) as workspace:
         settle(workspace)
-    (audit,) = api(server, "/audits")
-    assert (audit["job"]["state"], audit["count"]) == ("failed", None)
-    assert FULL.search(audit["job"]["error"]), audit["job"]["error"]
-    return audit
+    return api(server, "/audits")[0]
 
 
-def go_through_a_full_disk(server, full, undisturbed, meanwhile=lambda: None):
-    def retry(audit):
-        address = f"/api/v1/audits/{audit['id']}/jobs/{audit['job']['id']}/retry"
+def go_through_a_full_disk(server, full, undisturbed, places, meanwhile=lambda: None):
+    def begin(failed):
+        if not failed:
+            return server.upload(STUDY)
+        assert failed["count"] is None
+        assert FULL.search(failed["job"]["error"]), failed["job"]["error"]
+        address = f"/api/v1/audits/{failed['id']}/jobs/{failed['job']['id']}/retry"
         assert server.client.post(address).status_code == 202
+        return failed["id"]
 
-    assert FULL.search(refuse_an_upload(server, full, 1))
-    server.stop_at("import", undisturbed.writes["import"] // 3)
-    server.upload(STUDY)
-    audit = starve_a_job(server, full, meanwhile)
-    server.stop_at("count", undisturbed.writes["count"] // 3)
-    retry(audit)
-    retry(starve_a_job(server, full, meanwhile))
-    assert outcome(server, audit["id"]) == undisturbed.outcome
+    refuse_an_upload(server, full)
+    failed = None
+    for phase, table in places:
+        server.stop_at(phase, 1)
+        begin(failed)
+        audit = starve_a_job(server, full, phase, table, meanwhile)
+        failed = audit["job"]["state"] == "failed" and audit
+        assert failed or outcome(server, audit["id"]) == undisturbed.outcome
+    assert not failed or outcome(server, begin(failed)) == undisturbed.outcome
     assert "Traceback" not in server.log
 
 
@@ -124,14 +133,14 @@ def test_a_full_disk_under_sqlite_loses_nothing(tmp_path, undisturbed):
         def pages_still_show():
             assert "study" in server.client.get("/").text
 
-        go_through_a_full_disk(server, full, undisturbed, pages_still_show)
+        go_through_a_full_disk(server, full, undisturbed, [*PLACES, QUEUE], pages_still_show)
 
 
 @on_postgres
 def test_a_full_disk_under_postgres_loses_nothing(tmp_path, undisturbed):
     with cramped_postgres() as (database, full), Stoppable(tmp_path / "data", database) as server:
         server.start()
-        go_through_a_full_disk(server, full, undisturbed)
+        go_through_a_full_disk(server, full, undisturbed, PLACES)
 
 
 def test_an_upload_that_does_not_fit_is_refused_and_gives_its_room_back(

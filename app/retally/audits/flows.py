@@ -52,5 +52,5 @@ def wrap_up(workspace: Workspace, job_id: int) -> None:
             jobs.change_if_active(connection, job_id, state="done")
             jobs.change(connection, job_id, finished_at=now())
 
-    patiently(tidy, even_if_full=True)
+    patiently(tidy, even_if_full=not workspace.location.temporary)
     workspace.job_added.set()

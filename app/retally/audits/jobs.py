@@ -154,7 +154,8 @@ def fail(workspace: Workspace, job_id: int, message: str) -> None:
         with workspace.db.write() as connection:
             jobs.change_if_active(connection, job_id, state="failed", error=message)
 
-    patiently(record, even_if_full=True)
+    # A throwaway workspace has no record to keep, and someone waits for its command.
+    patiently(record, even_if_full=not workspace.location.temporary)
 
 
 def patiently(action: Callable[[], T], *, even_if_full: bool = False) -> T:

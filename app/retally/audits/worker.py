@@ -16,6 +16,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from retally.audits import crew, flows
 from retally.audits.heartbeat import Heartbeat
 from retally.audits.jobs import KINDS, fail, perform
+from retally.audits.outages import outage_message
 from retally.audits.uploads import folder_of
 from retally.audits.workspace import Workspace
 from retally.errors import UnavailableError
@@ -34,15 +35,21 @@ _UNFINISHED = ["PENDING", "ENQUEUED", "DELAYED"]
 # DBOS is one per process, and so is what its workflows run on.
 _workspace: Workspace
 _crew: crew.Crew
+_stranded: set[str] = set()
+"""The workflows that an outage broke off. To DBOS they still run, so nobody takes them over."""
 
 
 @contextmanager
 def _resumable() -> Iterator[None]:
-    """Shutting down breaks things in mid-step. That must not be recorded as the step's outcome."""
+    """A shutdown or an outage breaks things in mid-step. That is not the step's outcome."""
     try:
         yield
-    except Exception:
+    except Exception as error:
         if _workspace.leaving.is_set():
+            raise SystemExit from None
+        if outage_message(error) and DBOS.workflow_id:
+            logger.warning("A job is held up: %s", getattr(error, "orig", error))
+            _stranded.add(DBOS.workflow_id)
             raise SystemExit from None
         raise
 
@@ -169,6 +176,7 @@ def _watch(heartbeat: Heartbeat, brief: bool) -> None:
             if time.monotonic() >= next_round:
                 next_round = time.monotonic() + heartbeat.interval
                 _take_over(heartbeat)
+                _resume_stranded()
                 started.clear()
             for job in _due():
                 if job.key not in started and not (brief and job.kind == "index"):
@@ -188,6 +196,17 @@ def _take_over(heartbeat: Heartbeat) -> None:
     silent = heartbeat.dismiss_silent(work.executor_id for work in held if work.executor_id)
     if silent and (taken := DBOS.recover_workflows(silent)):
         logger.info("Took over from a worker that has stopped. Jobs and shares: %d.", len(taken))
+
+
+def _resume_stranded() -> None:
+    for workflow_id in list(_stranded):
+        status = DBOS.get_workflow_status(workflow_id)
+        _stranded.discard(workflow_id)
+        try:
+            DBOS.resume_workflow(workflow_id, queue_name=status.queue_name if status else None)
+        except Exception:
+            _stranded.add(workflow_id)
+            raise
 
 
 def _due() -> Iterator[Job]:
