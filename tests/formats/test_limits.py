@@ -24,6 +24,7 @@ from tests.formats.uploads import (
     workbook,
     zipped,
 )
+from tests.support.fuzzing import SCALE
 
 ROWS = [{"id": number, "output": "é" * 50} for number in range(20)]
 FILES = {f"{number}.jsonl": jsonl(ROWS) for number in range(4)}
@@ -147,8 +148,8 @@ SAMPLES = {
 
 @pytest.mark.parametrize("name", SAMPLES)
 def test_randomly_damaged_file_is_read_or_refused_and_never_crashes(tmp_path, name):
-    chance, refused = random.Random(name), 150
-    for _ in range(150):
+    chance, refused = random.Random(name), 150 * SCALE
+    for _ in range(150 * SCALE):
         data = bytearray(SAMPLES[name])
         for _ in range(chance.randint(1, 3)):
             data[chance.randrange(len(data))] = chance.choice(

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from retally import STANDARD_RULES, Reading, read
+from tests.support.fuzzing import SCALE
 
 FRAGMENTS = [
     *"{}[]()\"'\\$*_`:,.=/-?!\n ABIax017İßＢ٣½²\0\ud800",
@@ -68,7 +69,7 @@ PROSE = st.sampled_from(
 )
 
 
-@settings(max_examples=400)
+@settings(max_examples=400 * SCALE)
 @given(texts, st.sampled_from([None, "stop", "length"]))
 def test_any_text_gives_a_reading_whose_spans_lie_inside_it(text, finish_reason):
     for task in TASKS:

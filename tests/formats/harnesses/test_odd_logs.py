@@ -1,7 +1,6 @@
 """What holds for every importer, whatever its files hold."""
 
 import json
-import os
 import random
 
 import msgspec
@@ -11,6 +10,7 @@ from retally.errors import InputError
 from retally.outputs import Output, Run
 from tests.formats.harnesses import samples
 from tests.formats.replies import samples as replies
+from tests.support.fuzzing import SCALE
 from tests.support.harnesses import runs_in, runs_of, write_logs
 
 EVERY_SAMPLE = (*samples.ALL, *replies.ALL)
@@ -30,7 +30,7 @@ ODD_VALUES = (
     {},
     {"x": {}},
 )
-CHANGES = int(os.environ.get("RETALLY_FUZZ_ROUNDS", "150"))
+CHANGES = 150 * SCALE
 
 
 def places_in(value):
