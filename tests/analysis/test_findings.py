@@ -189,6 +189,14 @@ def test_scorers_that_differ_widely_are_flagged_on_the_outputs_in_dispute():
     assert audit.picked(audit.findings()["scorer-disagreement"]) == [5, 6, 7, 8]
 
 
+@pytest.mark.parametrize(("last", "severity"), [((0.0, 0.0), "low"), ((1.0, 0.0), "medium")])
+def test_two_scorers_make_one_entry_which_is_low_if_one_is_always_the_stricter(last, severity):
+    scores = [(1.0, 1.0)] * 5 + [(0.0, 1.0)] * 4 + [last]
+    rows = [{"text": "Prose.", "verdicts": {"a": Verdict(a), "b": Verdict(b)}} for a, b in scores]
+    causes = audit_of(rows, FREE, scorers=[Scorer("a"), Scorer("b")]).diagnose().causes
+    assert [(cause.kind, cause.severity) for cause in causes] == [("scorer-disagreement", severity)]
+
+
 @pytest.mark.parametrize(("models", "raised"), [("abcd", True), ("abcc", False)])
 def test_four_distinct_models_must_agree_against_a_reference(models, raised):
     audit = Audit()

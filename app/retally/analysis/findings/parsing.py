@@ -7,7 +7,7 @@ import numpy as np
 from retally.analysis import signs
 from retally.analysis.columns import Mask, count
 from retally.analysis.findings.case import INFERRED_WEIGHT, Case, at_most, severity_of
-from retally.analysis.marks import disputed
+from retally.analysis.marks import CLOSE, disputed
 from retally.analysis.selection import Selection
 from retally.analysis.wording import quote, score, verb
 
@@ -138,6 +138,8 @@ def scorer_disagreement(cases: Sequence[Case]) -> None:
         k, other = max(gaps, key=lambda gap: gap[0])
         if k < max(2, _WIDELY * case.n):
             continue
+        ahead = case.view.reported - other.view.reported
+        is_ordered = not ((ahead > CLOSE).any() and (ahead < -CLOSE).any())
         case.report(
             "scorer-disagreement",
             f"{quote(case.cell.scorer)} ({score(case.cell.reported or 0)}) and "
@@ -145,6 +147,6 @@ def scorer_disagreement(cases: Sequence[Case]) -> None:
             f"{case.part(k)}",
             Selection(versus=other.cell.scorer),
             k / case.n,
-            # They may be meant to measure different things.
-            at_most(severity_of(k / case.n, case.n), "medium"),
+            # They may be meant to measure different things, surely so if one is always stricter.
+            at_most(severity_of(k / case.n, case.n), "low" if is_ordered else "medium"),
         )
