@@ -194,4 +194,5 @@ def read_output(output: Output, run: Run, contract: Contract, rules: RuleSet) ->
         max_tokens=output.max_tokens,
         reasoning=output.reasoning,
         error=output.error,
+        prompt=[message.text for message in output.prompt],
     )

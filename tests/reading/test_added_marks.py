@@ -36,6 +36,10 @@ def test_a_phrase_that_a_later_match_contradicts_is_ambiguous_unless_phrases_are
     assert reading(text, ANGLES, TurnOff("answer-phrase")).answer == "B"
 
 
+def test_an_answer_that_opens_the_reply_is_not_replaced():
+    assert reading("B\n\nOption A is wrong.", REJECTED).status == "ambiguous"
+
+
 @pytest.mark.parametrize("text", ["Answer: @@B@@", "Answer: A or B\n\n@@B@@", "Hm, C? No. @@B@@"])
 def test_a_pattern_reads_what_the_standard_rules_cannot(text):
     assert reading(text, ANGLES).answer == "B"

@@ -122,9 +122,11 @@ def test_json_is_looked_for_only_after_its_marker():
 
 
 LIST = {"type": "object", "properties": {"xs": {"type": "array", "items": {"type": "object"}}}}
+PROMPT = "Which is hard?\nAnswer: A\n\nWhich is soft?\n"
 NEEDS = {
     "think-block": ("choice", "<think>Answer: A</think>B"),
     "special-token": ("text", "elm<|im_end|>"),
+    "prompt-echo": ("choice", f"{PROMPT} B"),
     "run-on": ("choice", "B\n\nQuestion: And this?\nAnswer: A"),
     "prose-before": ("json", 'Here: {"xs": []}'),
     "prose-after": ("choice", "Answer: B\nIt is softer."),
@@ -149,7 +151,7 @@ NEEDS = {
 @pytest.mark.parametrize("name", STANDARD_RULES)
 def test_each_standard_rule_is_named_as_a_repair_and_can_be_turned_off(name):
     kind, text = NEEDS[name]
-    task = {"kind": kind, "choices": CHOICES, "schema": LIST}
+    task = {"kind": kind, "choices": CHOICES, "schema": LIST, "prompt": PROMPT}
     standard = read(text, **task)
     assert standard.status == "answered"
     assert name in standard.repairs

@@ -13,7 +13,11 @@ RULES = turn_off("boxed") + CUE
 
 
 def rows(shift=0):
-    texts = {3: "zzz <<B>> zzz.", 17: r"\boxed{C}", 28: "A\n\nzzz <<D>>"}
+    texts = {
+        3: "zzz <<B>> zzz.",
+        17: r"\boxed{C}",
+        28: "Hm.\nTherefore, it is option A.\nzzz <<D>>",
+    }
     for number, row in enumerate(quiz_rows(30, harness_score=0)):
         reference = "ABCD"[(number + shift) % 4]
         yield row | {"output": texts.get(number, "Answer: A"), "reference": reference}

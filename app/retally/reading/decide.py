@@ -69,7 +69,9 @@ def _standing(page: Page, values: Values, plan: Plan) -> Candidate | None:
     if found and not found.problem and _ADDED_MARKS.isdisjoint(found.repairs):
         return found
     own = _among_marks(page, values, replace(plan, cues=(), patterns=()))
-    if own is None or own.rank == Rank.UNMARKED or own.status == Status.NO_ANSWER:
+    if own is None or "missing-marker" in own.repairs or own.status == Status.NO_ANSWER:
+        return found
+    if own.rank == Rank.UNMARKED and own.problem:
         return found
     if found is None or found.end <= own.origin:
         return found if own.weak and own.rank < Rank.LINE else own

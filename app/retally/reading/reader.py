@@ -9,6 +9,7 @@ from retally.errors import InputError
 from retally.reading import truncation
 from retally.reading.choices import Choices
 from retally.reading.decide import find_answer
+from retally.reading.echo import echo_end
 from retally.reading.ending import ends_on_answer, is_still_thinking, survives_cut
 from retally.reading.failures import error_message, refusal
 from retally.reading.finish import finish_of
@@ -40,6 +41,7 @@ def read(
     max_tokens: int | None = None,
     reasoning: str | None = None,
     error: str | None = None,
+    prompt: str | Sequence[str] | None = None,
 ) -> Reading:
     """Find what a model answered, without guessing.
 
@@ -58,10 +60,14 @@ def read(
         max_tokens: The cap on output tokens.
         reasoning: Reasoning that was saved apart from the text. No answer is taken from it.
         error: A failure that the provider or harness recorded.
+        prompt: The prompt, or the text of each message. An output that begins with it is read
+            from where it ends.
     """
     if kind not in _KINDS:
         raise InputError(f"There is no kind {kind!r}. Choose from {', '.join(_KINDS)}.")
     raw, plan, finish = text or "", plan_of(rules or STANDARD), finish_of(finish_reason)
+    echo = echo_end(raw, prompt) if prompt and "prompt-echo" not in plan.off else 0
+    raw = raw[echo:]
     reply = split_reply(raw, plan)
     cut = truncation.recorded_cut(reply.text, finish, finish_reason, output_tokens, max_tokens)
     if reply.still_reasoning:
@@ -101,6 +107,8 @@ def read(
     if finish == "error" and reading.status in (Status.TRUNCATED, Status.EMPTY):
         reading = _without_answer(Status.ERROR, "error", f"the finish reason is {finish_reason}")
         cut = None
+    if echo:
+        reply = _after_echo(reply, echo)
     return _placed(reading, reply, reading.cut or cut, loop or truncation.junk_of(raw))
 
 
@@ -169,6 +177,12 @@ def _read_value(
     if found.problem:
         return Reading(found.status, None, span, (), (found.problem,), cut=cut)
     return Reading(Status.ANSWERED, found.value, span, found.repairs, cut=cut)
+
+
+def _after_echo(reply: Reply, echo: int) -> Reply:
+    reasoning = tuple((start + echo, end + echo) for start, end in reply.reasoning)
+    repairs = ("prompt-echo", *reply.repairs)
+    return replace(reply, offset=reply.offset + echo, reasoning=reasoning, repairs=repairs)
 
 
 def _moved(span: Span | None, reply: Reply) -> Span | None:

@@ -12,6 +12,7 @@ STANDARD_RULES: Mapping[str, str] = MappingProxyType(
     {
         "think-block": "Set aside think blocks and reasoning channels.",
         "special-token": "Set aside leaked special tokens, such as <|im_end|>.",
+        "prompt-echo": "Set aside the whole prompt where the output begins with it.",
         "run-on": "Stop where the model runs on into a question or turn of its own.",
         "prose-before": "Allow text before a JSON answer.",
         "prose-after": "Allow text after the answer.",

@@ -8,6 +8,7 @@ from retally.audits.amending.standing import Standing
 from retally.contracts import metadata_of
 from retally.errors import ConflictError
 from retally.reading import READER_VERSION
+from retally.reading.echo import echo_end
 
 FILE_NAME = "test_retally_guards.py"
 
@@ -71,6 +72,7 @@ def pytest_file(standing: Standing) -> str:
         contract = standing.contracts[guard.task]
         if contract.kind == "json":
             schemas[guard.task] = contract.schema
+        prompt = [message.text for message in output.prompt]
         arguments = {
             "kind": contract.kind,
             "choices": contract.choices_of(output),
@@ -81,6 +83,7 @@ def pytest_file(standing: Standing) -> str:
             "max_tokens": output.max_tokens,
             "error": output.error,
             "reasoning": output.reasoning,
+            "prompt": prompt if echo_end(output.text, prompt) else None,
             "text": output.text,
         }
         cases.append(
