@@ -88,7 +88,8 @@ class Bench:
     def throughput(self, name: str, database: str, runs: Runs, cost: Cost) -> None:
         has_target = runs.outputs >= SUSTAINED_FROM
         rate, least = runs.outputs / cost.seconds, {"least": OUTPUTS_A_SECOND} if has_target else {}
-        self.figures.add(name, rate, "/s", **least, note=f"{cost.seconds:.2f} s")
+        note = f"{cost.seconds:.2f} s, {cost.processor_seconds:.1f} s of processor time"
+        self.figures.add(name, rate, "/s", **least, note=note)
         self.figures.add(f"{name}, memory", cost.megabytes, "MB", most=MEGABYTES)
         self._times[f"{name}, {database}, {runs.shape}"][runs.outputs] = cost.seconds
 

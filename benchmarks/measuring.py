@@ -75,6 +75,8 @@ class Cost:
     seconds: float = 0.0
     megabytes: float = 0.0
     """The peak of resident memory, summed over a process and all its descendants."""
+    processor_seconds: float = 0.0
+    """Of the same processes, which leaves Postgres out."""
 
 
 @contextmanager
@@ -82,11 +84,15 @@ def watching(pid: int) -> Iterator[Cost]:
     """Pages that several processes share are counted in each, so this errs on the high side."""
     cost, root, done = Cost(), psutil.Process(pid), threading.Event()
 
+    used, before = {}, sum(root.cpu_times()[:2])
+
     def sample() -> None:
         while not done.wait(_SAMPLE_SECONDS):
             with suppress(psutil.Error):
                 tree = root, *root.children(recursive=True)
                 cost.megabytes = max(cost.megabytes, sum(p.memory_info().rss for p in tree) / 1e6)
+                used.update({p.pid: sum(p.cpu_times()[:2]) for p in tree})
+                cost.processor_seconds = sum(used.values()) - before
 
     sampler, start = threading.Thread(target=sample), time.perf_counter()
     sampler.start()
