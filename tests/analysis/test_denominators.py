@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from retally.analysis import cells_of
+from retally.contracts import Question
 from retally.outputs import Scorer
 from tests.analysis.casting import CHOICE, CUT, CUT_TEXT, RIGHT, WRONG, audit_of, reply
 
@@ -51,3 +52,11 @@ def test_scores_in_an_unknown_unit_are_not_measured_against_the_recount():
     finding = audit_of(rows, scorers=[Scorer(maximum=None)]).findings()["misread-answers"]
     assert "recount" not in finding.message
     assert finding.stake == 0.5
+
+
+def test_a_correction_reaches_the_reruns_of_its_variant_only():
+    questions = {"q0": [Question(name="q0 in test", reference="A", variants=["test"])]}
+    corrected = replace(CHOICE, references={"q0 in test": "B"}, questions=questions)
+    for split, score in (("test", 1.0), ("valid", 0.0)):
+        audit = audit_of([WRONG], corrected, variant=f"{split} + re-run: cap 64", protocol="rerun")
+        assert cell_of(audit).recounted == score
