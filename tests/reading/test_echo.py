@@ -42,3 +42,8 @@ def test_an_echo_alone_is_no_reply():
 def test_a_prompt_that_is_quoted_later_is_part_of_the_reply():
     text = f"Answer: 7\n\n{PROMPT}"
     assert reading(text, PROMPT) == reading(text)
+
+
+def test_a_restated_stem_is_the_models_own_sentence():
+    stem = "The number of legs on a spider is"
+    assert reading(f"{stem} 8.", stem) == reading(f"{stem} 8.")

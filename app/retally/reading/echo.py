@@ -30,4 +30,7 @@ def echo_end(raw: str, prompt: str | Sequence[str]) -> int:
         if start < 0 or not _TEMPLATE_ONLY.fullmatch(raw, end, start):
             return 0
         end = start + len(message)
-    return skip(_TEMPLATE, raw, end)
+    after = skip(_TEMPLATE, raw, end)
+    # A model that completes a stem often restates it, and then the sentence is its own.
+    is_stem = raw[end - 1].isalnum() and raw[end:after] == " " and "\n" not in raw[:end]
+    return 0 if is_stem else after
