@@ -1,21 +1,16 @@
 FROM python:3.11-slim AS build
 
-# The usual registry has only the CUDA build of torch for Linux, which is some GB larger.
-ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
-ARG TORCH_VERSION=2.13.0
-
-ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PATH=/opt/retally/bin:$PATH
-RUN python -m venv /opt/retally \
-    && pip install --no-deps --index-url "$TORCH_INDEX" "torch==$TORCH_VERSION"
-
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY app app
 COPY migrations migrations
 COPY static static
 COPY templates templates
-# Naming the version again keeps pip from trading this torch for another.
-RUN pip install --constraint constraints.txt ".[sentence-transformers]" "torch==$TORCH_VERSION"
+# uv can ask for the CPU build of torch. pip would take the CUDA build, which is some GB larger.
+RUN pip install --no-cache-dir --constraint constraints.txt uv \
+    && python -m venv /opt/retally \
+    && uv pip install --python /opt/retally/bin/python --no-cache --compile-bytecode \
+        --torch-backend cpu --constraint constraints.txt ".[sentence-transformers]" torch==2.13.0
 
 
 FROM python:3.11-slim
