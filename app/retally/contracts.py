@@ -11,6 +11,11 @@ from retally.reading import Kind, Reading, RuleSet, read
 
 DEFAULT_EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
+# Reasons for having no metric that decide whose contract a task takes. Runs store these words.
+NO_REFERENCES = "The files hold no references."
+PART_MARKS = "The harness gave part marks or grades, and Retally only tells right from wrong."
+UNRELATED_CREDIT = "The harness credits replies that do not hold the reference."
+
 Tolerance = Annotated[float, Meta(ge=0, le=1e300)]
 
 

@@ -10,14 +10,11 @@ from retally import codec
 from retally.audits.counts import Basis, latest_count
 from retally.audits.jobs import Work
 from retally.audits.terms import terms_at
-from retally.contracts import ChoiceMetric, Contract
+from retally.contracts import NO_REFERENCES, PART_MARKS, UNRELATED_CREDIT, ChoiceMetric, Contract
 from retally.reading import READER_VERSION
 from retally.store import runs
 from retally.store.runs import StoredRun
 
-_NO_REFERENCES = "The files hold no references."
-_OWN_SCORING = ("The harness gave part marks", "The harness credits replies")
-"""How the reasons begin that rest on a run's scores, and that a run of zeros cannot show."""
 _GUARDED = (
     "A guard pins how the task is read, and its later references call for another contract. "
     "Remove the guard and change the contract to have a recount."
@@ -71,11 +68,12 @@ def tally_keys(basis: Basis) -> dict[str, str]:
 
 
 def lacks_references(contract: Contract) -> bool:
-    return contract.unscored_because == _NO_REFERENCES
+    return contract.unscored_because == NO_REFERENCES
 
 
 def shows_own_scoring(contract: Contract) -> bool:
-    return (contract.unscored_because or "").startswith(_OWN_SCORING)
+    """These reasons rest on a run's scores, so a run of zeros cannot show them."""
+    return contract.unscored_because in (PART_MARKS, UNRELATED_CREDIT)
 
 
 def precedence(stored: StoredRun) -> tuple[int, ...]:

@@ -42,7 +42,7 @@ def evidence_of(read: Read, contract: Contract) -> Evidence:
         sha256(to_bytes(read.output.text)).hexdigest(),
         choices,
         None if reference is None else show_reference(reference, choices, contract),
-        read.output.item in contract.references,
+        contract.corrects(read.output),
         pairs,
         unmatched,
     )

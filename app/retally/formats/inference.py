@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from retally.contracts import ChoiceMetric, Contract, Metric, default_metric
+from retally.contracts import NO_REFERENCES, ChoiceMetric, Contract, Metric, default_metric
 from retally.formats.own_scoring import own_scoring
 from retally.outputs import Output, Run
 from retally.reading import Kind, canonical_number
@@ -39,7 +39,7 @@ def infer_contract(run: Run, sample: Sequence[Output]) -> Contract:
     referenced = [output for output in written if output.reference not in (None, "", [], {})]
     if not referenced:
         chosen = bool(written) and all(output.choices for output in written)
-        return unscored("The files hold no references.", "choice" if chosen else "free")
+        return unscored(NO_REFERENCES, "choice" if chosen else "free")
     contract = _by_references(run, referenced)
     if contract.metric and (because := own_scoring(contract.kind, referenced)):
         # Options and objects show the form of an answer. Other kinds were guessed for the metric.

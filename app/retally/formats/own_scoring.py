@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from retally.contracts import PART_MARKS, UNRELATED_CREDIT
 from retally.outputs import Output
 from retally.reading import Kind, Status, finish_of, read
 
@@ -18,7 +19,7 @@ _MOST_READ = 50
 def own_scoring(kind: Kind, outputs: Sequence[Output]) -> str | None:
     """Why a recount of this kind would mislead, as a sentence. `outputs` all have references."""
     if _gives_part_marks(outputs):
-        return "The harness gave part marks or grades, and Retally only tells right from wrong."
+        return PART_MARKS
     if sum(_is_poll(output.reference) for output in outputs) * 2 > len(outputs):
         return "The references are annotators' votes, and an answer scores by its share of them."
     written = list(filter(_is_finished, outputs))
@@ -78,7 +79,7 @@ def _not_a_match(outputs: Sequence[Output]) -> str | None:
     credited = list(filter(_is_credited, outputs))
     unrelated = [o for o in credited if not any(_mentions(o.text, o.reference))]
     if len(credited) >= _ENOUGH and len(unrelated) * 10 > len(credited) * 8:
-        return "The harness credits replies that do not hold the reference."
+        return UNRELATED_CREDIT
     # Where the harness scored, a count shows whether exact matching agrees with it.
     if any(output.verdicts for output in outputs) or len(mentioning) < _ENOUGH:
         return None

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import structs
 
-from retally.contracts import Contract, default_metric
+from retally.contracts import NO_REFERENCES, Contract, default_metric
 from retally.errors import InputError
 from retally.formats import documents
 from retally.formats.homemade import cells
@@ -36,7 +36,7 @@ def contract_under(
         if metric is None:
             because = "The spec gives the kind `free`, which has no answer to score."
         elif not referenced:
-            metric, because = None, "The files hold no references."
+            metric, because = None, NO_REFERENCES
         base = structs.replace(kept, inferred=False, metric=metric, unscored_because=because)
     choices = dict.fromkeys(spec.choices, "") if isinstance(spec.choices, list) else spec.choices
     stated = {"choices": choices, "multiple": spec.multiple, "schema": schema}

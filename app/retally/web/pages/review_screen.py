@@ -38,7 +38,7 @@ def _listing(pile: Pile, rows: list[Row]) -> dict[str, object]:
 
 def _detail(access: Access, board: Board, run_id: int, position: int) -> dict[str, object]:
     read = read_at(board.count, (run_id, position))
-    contract = board.count.basis.contract_for(read.cell.task)
+    contract = board.count.counted(read.cell.run_id).contract
     return {
         "board": board,
         "output_links": Links(access.audit.id, board.check and board.count.number),
