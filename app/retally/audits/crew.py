@@ -76,11 +76,12 @@ class Crew:
             with self._lock:
                 self._busy -= 1
                 if not self._busy and not self._closed:
-                    self._timer = threading.Timer(_IDLE_SECONDS, self._dismiss)
+                    self._timer = threading.Timer(_IDLE_SECONDS, self.dismiss)
                     self._timer.daemon = True
                     self._timer.start()
 
-    def _dismiss(self) -> None:
+    def dismiss(self) -> None:
+        """Let the children go, unless one of them is at work."""
         with self._lock:
             if self._pool and not self._busy:
                 self._pool.shutdown(wait=False)

@@ -12,15 +12,20 @@ from retally.audits.workspace import Workspace
 from retally.store import jobs, runs
 from retally.store.columns import now
 
+_MANY_SHARES = 10
+
 
 class Conductor(ABC):
-    """Both abstract methods give back what `jobs.perform` gave."""
+    """Both ways to perform give back what `jobs.perform` gave."""
 
     @abstractmethod
     def perform_here(self, step: str, arguments: Sequence[Any]) -> list[Any]: ...
 
     @abstractmethod
     def perform_elsewhere(self, step: str, shares: Sequence[Any]) -> list[list[Any]]: ...
+
+    @abstractmethod
+    def dismiss_children(self) -> None: ...
 
     def conduct(self, kind: str) -> None:
         with suppress(StoppedError):
@@ -32,7 +37,11 @@ class Conductor(ABC):
     def many(self, step: Step, shares: Sequence[Any], *, heavy: bool) -> list[Any]:
         if not heavy:
             return [self.one(step, share) for share in shares]
-        return [_result(outcome) for outcome in self.perform_elsewhere(name_of(step), shares)]
+        outcomes = self.perform_elsewhere(name_of(step), shares)
+        if len(shares) >= _MANY_SHARES:
+            # The next step of a job so large needs their memory, and starting anew costs it little.
+            self.dismiss_children()
+        return [_result(outcome) for outcome in outcomes]
 
 
 def _result(outcome: list[Any]) -> Any:

@@ -38,6 +38,9 @@ class _Here(Conductor):
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
 
+    def dismiss_children(self) -> None:
+        self._children.dismiss()
+
 
 def run_job(workspace: Workspace, job: Job) -> None:
     """Run a job to its end in this thread. Nothing resumes it after a crash."""

@@ -97,6 +97,9 @@ class _Durable(flows.Conductor):
             _wait_for([handle.workflow_id for handle in handles])
         return [handle.get_result() for handle in handles]
 
+    def dismiss_children(self) -> None:
+        _crew.dismiss()
+
 
 @DBOS.workflow(name="job")
 def _job(job_id: int, kind: str) -> None:
