@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL ?= $(BIN)/python -m pip install --quiet --disable-pip-version-check
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+FUZZ ?= 20
 
 .PHONY: run test check bench fuzz vendor pins
 
@@ -8,13 +10,16 @@ run: .venv/base  ## Start the dashboard. Options go in ARGS: make run ARGS="--po
 	$(BIN)/retally serve $(ARGS)
 
 test: .venv/dev  ## Run the tests
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(PYTEST) $(ARGS)
 
 check: .venv/dev  ## Formatting, lint, types and the direction of imports
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+fuzz: .venv/dev  ## The seeded fuzzing and the kills, FUZZ times as long
+	RETALLY_FUZZ=$(FUZZ) $(PYTEST) tests/faults tests/formats tests/reading $(ARGS)
 
 bench: .venv/dev  ## Time Retally against its targets. Choose with ARGS="--help"
 	$(BIN)/python -m benchmarks $(ARGS)

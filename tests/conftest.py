@@ -1,13 +1,18 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.fuzzing import SCALE
 from tests.support.needs import corpus_folder
 
 settings.register_profile(
-    "quick", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=100 * SCALE,
+    suppress_health_check=list(HealthCheck),
 )
-settings.register_profile("long", settings.get_profile("quick"), max_examples=5000)
-settings.load_profile("quick")
+settings.load_profile("seeded")
 
 # The fixtures import what they need themselves, so that a test of the reader loads no server.
 
