@@ -4,6 +4,8 @@
   if (!zone) return;
   const part = (selector) => zone.querySelector(selector);
   const megabytes = (bytes) => `${(bytes / 1e6).toFixed(1)} MB`;
+  // Keys live in hidden files. audits/uploads.py leaves out the same paths.
+  const hidden = /\/\.(?!\.?\/)|^\.git\/|^\.env\b|\.env$/;
   let request = null;
 
   function show(state, error = "") {
@@ -14,9 +16,10 @@
     if (state === "idle") request = null;
   }
 
-  function send(files) {
+  function send(chosen) {
     if (request) return;
-    if (!files.length) return show("idle", "That folder holds no files.");
+    const files = chosen.filter(([path]) => !hidden.test(path));
+    if (!files.length) return show("idle", chosen.length ? "Hidden files are left out, and there are no others." : "That folder holds no files.");
     const form = new FormData();
     for (const [path, file] of files) form.append("files", file, path);
     part("[data-name]").textContent = `Uploading ${files.length > 1 ? `${files.length} files` : files[0][0]}`;
@@ -45,6 +48,7 @@
   }
 
   async function* filesIn(entry) {
+    if (hidden.test(entry.fullPath.slice(1))) return;
     if (entry.isFile) {
       yield [entry.fullPath.slice(1), await new Promise((done, fail) => entry.file(done, fail))];
       return;

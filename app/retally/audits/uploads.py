@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import tempfile
 import time
@@ -21,6 +22,8 @@ from retally.store import audits
 from retally.store.audits import Audit, Upload
 
 _ABANDONED_AFTER_SECONDS = 24 * 3600
+# Keys live in hidden files. static/js/upload.js leaves out the same paths.
+_HIDDEN = re.compile(r"/\.(?!\.?/)|^\.git/|^\.env\b|\.env$")
 
 
 class Delivery:
@@ -46,14 +49,20 @@ class Delivery:
         return [name for name, _ in self._received]
 
     def begin(self, path: str) -> None:
-        """Start the next file. A path with a slash in it belongs to a folder."""
+        """Start the next file. A path with a slash in it belongs to a folder.
+
+        What is written to a hidden one is dropped.
+        """
         self._end_file()
         path = to_bytes(path).decode(errors="replace").replace("\0", "").strip("/")
         if len(self._paths) >= self._limits.max_archive_members:
             raise self._limits.refusal("max_archive_members", "The number of files")
+        is_hidden = _HIDDEN.search(path)
         while path in self._paths:
             path += "~"
         self._paths.add(path)
+        if is_hidden:
+            return
         folder, slash, _ = path.partition("/")
         if not slash:
             self._sink = self._next_path(path or "upload").open("wb")
@@ -63,11 +72,11 @@ class Delivery:
         self._sink = self._folders[folder].open(zipfile.ZipInfo(path), "w", force_zip64=True)
 
     def write(self, data: bytes) -> None:
-        assert self._sink is not None
         self._size += len(data)
         if self._size > self._limits.max_upload_bytes:
             raise self._limits.refusal("max_upload_bytes", "The upload")
-        self._sink.write(data)
+        if self._sink is not None:
+            self._sink.write(data)
 
     def add_paths(self, paths: Sequence[Path]) -> None:
         for name, file in files_under(paths):
@@ -84,7 +93,10 @@ class Delivery:
         """The name and place of each upload, safely on disk. The first call takes its time."""
         self.close()
         if not self._received:
-            raise InputError("No file came with the request. Choose a file, archive or folder.")
+            raise InputError(
+                "No file came with the request. Choose a file, archive or folder. Hidden files "
+                "are left out."
+            )
         for _, path in self._received:
             if path not in self._digests:
                 with path.open("r+b") as stream:
@@ -168,7 +180,11 @@ def _sweep(incoming: Path) -> None:
 
 
 def files_under(paths: Sequence[Path]) -> Iterator[tuple[str, Path]]:
-    """Each file, with the name that a browser would send it under."""
+    """Each file that a browser would send, with the name that it would send it under."""
+    return ((name, file) for name, file in _named(paths) if not _HIDDEN.search(name))
+
+
+def _named(paths: Sequence[Path]) -> Iterator[tuple[str, Path]]:
     for path in paths:
         if path.is_dir():
             top = path.resolve().name
