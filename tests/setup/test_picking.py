@@ -81,6 +81,42 @@ def test_a_wide_table_loses_only_the_model_that_is_turned_off(app):
     assert [cell["model"] for cell in cells(app, form.start())] == ["ash", "oak"]
 
 
+def wide_form(app, names, **more):
+    rows = [{"id": 1, "gold": "B"} | dict.fromkeys(names, "Answer: B") | more]
+    return form_for(app, ("wide.csv", delimited(rows).encode()))
+
+
+def models_of(app, form):
+    return sorted(cell["model"] for cell in cells(app, form.start()))
+
+
+def test_a_wide_table_keeps_its_models_when_one_is_ticked_again(app):
+    form = wide_form(app, ["ash_response", "elm_response", "oak_response"])
+    form.set({"role.0.elm_response": ""}).set({"role.0.elm_response": "output"})
+    assert models_of(app, form) == ["ash", "elm", "oak"]
+
+
+def test_a_wide_table_takes_a_column_that_is_named_unlike_the_rest(app):
+    form = wide_form(app, ["ash_response", "elm_response", "ours"]).set({"role.0.ours": "output"})
+    assert models_of(app, form) == ["ash_response", "elm_response", "ours"]
+
+
+def test_a_wide_table_that_was_not_recognised_is_set_up_by_picking(app):
+    names = ["baseline", "ours", "tuned"]
+    form = wide_form(app, names).set(use="other-0")
+    for name in names:
+        form.set({f"role.0.{name}": "output"})
+    assert models_of(app, form) == names
+
+
+def test_a_wide_table_never_gives_one_models_scores_to_another(app):
+    form = wide_form(app, ["ash_response", "elm_response"], ash_correct=1, elm_correct=0)
+    form.set({"role.0.ash_correct": ""})
+    assert spec_in(form).sources[0].fields.harness_score == ""
+    form.set({"role.0.ash_correct": "harness_score"})
+    assert [cell["reported"] for cell in cells(app, form.start())] == [1, 0]
+
+
 def test_choices_are_typed_as_labels_or_with_their_texts(app):
     form = form_for(app, BATCH).set(kind="choice")
     assert spec_in(form.set(choices="yes, no")).tasks[0].choices == ["yes", "no"]
