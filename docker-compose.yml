@@ -7,7 +7,9 @@ x-retally: &retally
   restart: unless-stopped
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
-  # Any RETALLY_ setting in .env reaches the app and the workers.
+  # For a model server on the host.
+  extra_hosts: ["host.docker.internal:host-gateway"]
+  # Any RETALLY_ setting or endpoint's key in .env reaches the app and the workers.
   env_file:
     - path: .env
       required: false

@@ -124,6 +124,7 @@ def test_compose_accepts_the_file_but_not_without_a_password(tmp_path):
     assert [port["host_ip"] for port in app["ports"]] == ["127.0.0.1"]
     assert not {"ports", "container_name"} & {*worker, *postgres}
     assert app["volumes"] == worker["volumes"]
+    assert worker["extra_hosts"] == ["host.docker.internal=host-gateway"]
     image = dict(pair.split("=", 1) for pair in instructions("ENV")[-1])
     assert {v["target"] for v in app["volumes"]} == {image["RETALLY_DATA"], image["HF_HOME"]}
     assert app["environment"]["RETALLY_OIDC_NAME"] == "Campus ID"
