@@ -1,8 +1,10 @@
 """What is asked for each output of the old run."""
 
 import json
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from msgspec import structs
@@ -12,7 +14,7 @@ from retally.audits.reruns.schemas import Schema, instruction, response_schema
 from retally.audits.workspace import Workspace
 from retally.contracts import Contract
 from retally.outputs import Image, Message, Output
-from retally.store import outputs
+from retally.store import outputs, runs
 from retally.store.reruns import Reply, Rerun, Settings
 
 NO_PROMPT = "Not sent, since there is no prompt for this item."
@@ -20,6 +22,13 @@ NO_IMAGE = "Not sent, since the upload does not hold an image of this item."
 _AT_ONCE = 200
 _OPENING = 20
 _AFTER_A_LABEL = " \t\n.:)]*-\"'）．：、"
+_VISION_FORMATS = ("vlmevalkit", "lmms-eval")
+_IMAGE_MARK = re.compile(
+    r"<[|｜]?(?:image|img)[ _-]?([0-9]{1,3})[|｜]?>"
+    r"|<[|｜]?(?:image(?:_?(?:pad|placeholder|token|here))?|start_of_image|vision_start)[|｜]?>",
+    re.IGNORECASE,
+)
+_UNSAVED = Image("not saved in the log")
 
 
 @dataclass(frozen=True)
@@ -62,6 +71,13 @@ class Recipe:
     def instruction(self) -> str | None:
         return instruction(self.contract) if self.settings.constrained else None
 
+    @cached_property
+    def _is_visual(self) -> bool:
+        """Vision harnesses often save neither an item's image nor any sign of it."""
+        with self.workspace.db.read() as connection:
+            old = runs.get(connection, self.run_id)
+        return old is not None and old.run.format in _VISION_FORMATS
+
     def questions(self, positions: Sequence[int]) -> Iterator[Question]:
         for start in range(0, len(positions), _AT_ONCE):
             some = positions[start : start + _AT_ONCE]
@@ -70,9 +86,13 @@ class Recipe:
             yield from (self.question(at, found[at]) for at in some if at in found)
 
     def question(self, position: int, output: Output) -> Question:
-        messages, images = output.prompt, output.images
+        messages, images, is_visual = output.prompt, output.images, self._is_visual
         if self.prompts and (given := self.prompts.by_item.get(output.item)):
             messages, images = given.messages, given.images or images
+            is_visual &= not given.lists_images
+        texts = [*(message.text for message in messages), *(output.choices or {}).values()]
+        if len(images) < max(_images_pointed_to("\n".join(texts)), is_visual):
+            images = (*images, _UNSAVED)
         if not any(message.text.strip() for message in messages):
             messages = ()
         if messages and (added := self.instruction):
@@ -85,10 +105,13 @@ class Recipe:
         return Question(position, output, messages, images, schema)
 
     def _legend(self, messages: Sequence[Message], output: Output) -> str | None:
-        """The options with their labels, unless the prompt already pairs them so."""
+        """The options with their labels, unless the prompt already labels them, in any order."""
         options = self.contract.choices_of(output) if self.contract.kind == "choice" else None
+        if not options:
+            return None
         prompt = "\n".join(message.text for message in messages)
-        if not options or all(_is_paired(prompt, *option) for option in options.items()):
+        worded = [text for label, text in options.items() if text.strip() not in ("", label)]
+        if sum(_is_labelled(prompt, text, options) for text in worded) >= min(len(worded), 2):
             return None
         return "\n".join(f"{label}. {text}" for label, text in options.items())
 
@@ -105,13 +128,19 @@ class Recipe:
         return replace(question, images=images)
 
 
-def _is_paired(prompt: str, label: str, text: str) -> bool:
-    opening = text.strip()[:_OPENING]
-    if opening in ("", label):
-        return True
+def _images_pointed_to(text: str) -> int:
+    """The fewest that its placeholders can stand for."""
+    numbers = set(_IMAGE_MARK.findall(text))
+    return len(numbers - {""}) or len(numbers)
+
+
+def _is_labelled(prompt: str, text: str, labels: Collection[str]) -> bool:
+    opening, reach = text.strip()[:_OPENING], _OPENING + max(map(len, labels))
     at = prompt.find(opening)
     while at >= 0:
-        if prompt[max(at - _OPENING - len(label), 0) : at].rstrip(_AFTER_A_LABEL).endswith(label):
+        before = prompt[max(at - reach, 0) : at].rstrip(_AFTER_A_LABEL)
+        leads = (before.removesuffix(label) for label in labels if before.endswith(label))
+        if any(not (lead[-1:].isascii() and lead[-1:].isalnum()) for lead in leads):
             return True
         at = prompt.find(opening, at + 1)
     return False

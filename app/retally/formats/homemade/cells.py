@@ -10,6 +10,7 @@ from typing import Any
 from unicodedata import normalize
 
 from retally.formats.records import as_text
+from retally.formats.replies.messages import prompt_of
 from retally.outputs import Message
 
 _NOTHING = frozenset(("", "nan", "none", "null", "na", "n/a", "#n/a", "<na>", "-"))
@@ -146,12 +147,15 @@ def prompt(value: Any) -> tuple[Message, ...]:
         return (Message("user", text(value)),)
     if is_answered(value):
         value = value[:-1]
-    return tuple(
-        Message(
-            label(entry.get("role", "user")) if isinstance(entry, dict) else "user", text(entry)
-        )
-        for entry in value
-    )
+    return tuple(map(_message, value))
+
+
+def _message(entry: Any) -> Message:
+    role = label(entry.get("role", "user")) if isinstance(entry, dict) else "user"
+    if isinstance(entry, dict) and (shown := prompt_of([entry])).images:
+        words = (message.text for message in shown.messages)
+        return Message(role, "\n".join([*["<image>"] * len(shown.images), *words]))
+    return Message(role, text(entry))
 
 
 def choices(value: Any) -> dict[str, str] | None:
