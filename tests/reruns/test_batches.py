@@ -22,9 +22,12 @@ def result_of(request):
     return {"id": "b", "custom_id": request["custom_id"], "response": response, "error": None}
 
 
-def error_of(request):
-    error = {"code": "batch_expired", "message": "The window closed."}
-    return {"id": "b", "custom_id": request["custom_id"], "response": None, "error": error}
+def error_of(request, code=400):
+    line = {"id": "b", "custom_id": request["custom_id"], "response": None, "error": None}
+    if isinstance(code, str):
+        return line | {"error": {"code": code, "message": "It went wrong."}}
+    body = {"error": {"message": "It went wrong."}}
+    return line | {"response": {"status_code": code, "body": body}}
 
 
 def answers(n):
@@ -78,12 +81,37 @@ def test_it_waits_for_the_error_file(app, batch):
     assert len(case.get("/matrix")["cells"]) == 2
 
 
-def test_a_batch_that_failed_whole_can_be_run_again(app, batch):
+def test_requests_that_the_model_never_got_to_stay_open(app, batch):
     case, rerun_id, requests = batch
-    job = app.upload(jsonl(map(error_of, requests), "errors.jsonl"), audit=case.audit_id)["job"]
+    codes = "batch_expired", "batch_cancelled", 429, 500, 503, 401
+    lines = [*map(result_of, requests[:2]), *map(error_of, requests[2:], codes)]
+    job = app.upload(jsonl(lines, "first.jsonl"), audit=case.audit_id)["job"]
+    assert case.state(rerun_id)["state"] == "waiting"
+    assert requests_of(case, rerun_id) == requests[2:]
+    page = app.client.get(f"{case.page}/reruns/{rerun_id}", params={"upload": job["id"]})
+    assert "6 of them" in page.text
+    app.upload(jsonl(map(result_of, requests[2:]), "second.jsonl"), audit=case.audit_id)
+    assert case.after(case.state(rerun_id)) == answers(8)
+
+
+def test_results_that_come_after_the_count_are_said_to_be_unused(app, batch):
+    case, rerun_id, requests = batch
+    app.upload(jsonl(map(result_of, requests[:2]), "first.jsonl"), audit=case.audit_id)
+    case.go_on({"id": rerun_id}, "finish")
+    assert "not used" not in app.client.get(f"{case.page}/uploads").text
+    app.upload(jsonl(map(result_of, requests[2:]), "second.jsonl"), audit=case.audit_id)
+    assert "not used" in app.client.get(f"{case.page}/uploads").text
+    assert case.state(rerun_id)["replies"] == 2
+
+
+@pytest.mark.parametrize("code", [400, "batch_expired"])
+def test_a_batch_that_failed_whole_can_be_run_again(app, batch, code):
+    case, rerun_id, requests = batch
+    errors = jsonl((error_of(request, code) for request in requests), "errors.jsonl")
+    job = app.upload(errors, audit=case.audit_id)["job"]
     assert len(case.get("/matrix")["cells"]) == 1
     page = app.client.get(f"{case.page}/reruns/{rerun_id}", params={"upload": job["id"]})
-    assert "The window closed." in page.text
+    assert "It went wrong." in page.text
     app.upload(jsonl(map(result_of, requests_of(case, rerun_id)), "out.jsonl"), audit=case.audit_id)
     assert case.after(case.state(rerun_id)) == answers(8)
 

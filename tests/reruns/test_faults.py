@@ -52,13 +52,16 @@ def test_no_more_requests_are_open_than_the_endpoint_allows(app, model):
 
 
 def test_a_request_that_fails_for_good_becomes_an_error_output(app, model):
-    failures = {2: Raw(500), 5: Raw(400, b'{"error": {"message": "The prompt is too long."}}')}
+    failures = {
+        2: Raw(200, b'{"error": {"code": 400}}'),
+        5: Raw(400, b'{"error": {"message": "The prompt is too long."}}'),
+    }
     model.script = lambda seen: failures.get(seen.item, Say())
     case = Case.of(app).send_to(model.url)
     rerun = case.rerun()
     assert case.new_cell(rerun)["statuses"] == {"answered": 6, "error": 2}
     assert doubts(rerun)["Failures"]["positions"] == [2, 5]
-    assert (len(model.asked(2)), len(model.asked(5))) == (ATTEMPTS, 1)
+    assert (len(model.asked(2)), len(model.asked(5))) == (1, 1)
     assert "The prompt is too long." in str(case.get(f"/runs/{rerun['new_run_id']}/outputs/5"))
 
 
@@ -103,6 +106,40 @@ def test_an_outage_stops_the_job_and_continuing_asks_only_for_the_rest(app, mode
     model.script, model.seen = lambda seen: Say(), []
     assert case.new_cell(case.go_on(rerun))["statuses"] == {"answered": 30}
     assert sorted(seen.item for seen in model.seen) == sorted(set(range(30)) - stored)
+
+
+@pytest.mark.parametrize("down", [range(3, 5), range(6, 8)], ids=["midway", "at the end"])
+def test_a_short_outage_is_not_counted_against_the_model(app, model, down):
+    def script(seen):
+        return Raw(503) if len({each.item for each in model.seen}) - 1 in down else Say()
+
+    model.script = script
+    case = Case.of(app).send_to(model.url, concurrency=1)
+    rerun = case.rerun()
+    assert (rerun["state"], rerun["replies"], rerun["failures"]) == ("stopped", 6, 0)
+    assert "HTTP 503" in rerun["error"]
+    model.script = lambda seen: Say()
+    assert case.new_cell(case.go_on(rerun))["statuses"] == {"answered": 8}
+
+
+def test_a_request_that_keeps_breaking_the_server_is_counted_on_request(app, model):
+    model.script = lambda seen: Raw(500) if seen.item == 2 else Say()
+    case = Case.of(app).send_to(model.url)
+    rerun = case.go_on(case.rerun(), "finish")
+    assert case.new_cell(rerun)["statuses"] == {"answered": 7, "error": 1}
+    assert len(model.asked(2)) == ATTEMPTS
+
+
+@pytest.mark.parametrize("in_choice", [False, True])
+def test_a_status_inside_a_200_counts_as_that_status(app, model, in_choice):
+    body = {"error": {"code": 429, "message": "Slow down."}}
+    if in_choice:
+        body = {"object": "chat.completion", "choices": [body | {"message": {"content": "{"}}]}
+    limited = Raw(200, json.dumps(body).encode())
+    model.script = lambda seen: Say() if len(model.seen) <= 3 else limited
+    rerun = Case.of(app).send_to(model.url, "openrouter", concurrency=1).rerun()
+    assert (rerun["state"], rerun["failures"], len(model.seen)) == ("stopped", 0, 3 + ATTEMPTS)
+    assert "HTTP 429: Slow down." in rerun["error"]
 
 
 def test_a_cancel_keeps_even_the_reply_that_was_on_its_way(app, model):
@@ -164,7 +201,7 @@ def test_settings_that_were_not_honoured_are_named(app, model, provider):
     }
     model.script = lambda seen: odd.get(seen.item, Say())
     case = Case.of(app).send_to(model.url, provider)
-    rerun = case.rerun(cap=8)
+    rerun = case.rerun(cap=8, thinking="off")
     found = {subject: check["positions"] for subject, check in doubts(rerun).items()}
     assert found == {"Cap": [1], "Schema": [2, 3], "Thinking": [4], "Cut off": [5]}
     assert case.after(rerun)[5] == ("truncated", None)

@@ -156,8 +156,8 @@ def where(connection: Connection, **which: object) -> list[Rerun]:
     return [Rerun(*row) for row in connection.execute(query)]
 
 
-def add_replies(connection: Connection, rerun_id: int, received: Iterable[Reply]) -> None:
-    """A reply takes the place of a failure, and never of another reply."""
+def add_replies(connection: Connection, rerun_id: int, received: Iterable[Reply]) -> bool:
+    """A reply takes the place of a failure, and never of another reply. False if it is too late."""
     rows = [
         {"rerun_id": rerun_id, "position": r.position, "failed": r.failed, "body": r.body}
         for r in received
@@ -174,6 +174,7 @@ def add_replies(connection: Connection, rerun_id: int, received: Iterable[Reply]
         )
         for row in rows:
             connection.execute(mending, row)
+    return sealed is None
 
 
 def replied(connection: Connection, rerun_id: int) -> list[int]:

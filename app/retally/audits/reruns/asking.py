@@ -4,8 +4,10 @@ import random
 import threading
 from collections.abc import Sequence
 
+from retally.audits.figures import plural
 from retally.audits.jobs import Steps, StoppedError, Work, patiently
 from retally.audits.reruns.calling import Caller, Failure, Gate
+from retally.audits.reruns.checks import is_cut_while_thinking
 from retally.audits.reruns.endpoints import find_endpoint, key_of
 from retally.audits.reruns.providers import PROVIDERS
 from retally.audits.reruns.providers.wire import Wire
@@ -18,6 +20,7 @@ from retally.store.reruns import Reply, Rerun
 
 FIRST_FAILURES = 3
 FAILURES_IN_A_ROW = 10
+FIRST_THOUGHTS = 3
 _POLL_SECONDS = 0.2
 
 
@@ -43,7 +46,10 @@ def ask(work: Work) -> None:
 
 
 class _Round:
-    """A failure is held back until a later reply shows that it was the item's, not the server's."""
+    """A failure is held back until a later reply shows that it was the item's, not the server's.
+
+    One that may pass is never stored: the request stays open.
+    """
 
     def __init__(self, work: Work, rerun: Rerun, endpoint: Endpoint, missing: Sequence[int]):
         self._work, self._rerun, self._endpoint = work, rerun, endpoint
@@ -52,11 +58,16 @@ class _Round:
         self._questions = self._recipe.questions(missing)
         self._threads = min(endpoint.concurrency, len(missing))
         self._gate, self._lock = Gate(), threading.Lock()
-        self._held: list[tuple[int, str]] = []
+        self._held: list[tuple[int, Failure]] = []
+        self._open: list[Failure] = []
         self._faults: list[Exception] = []
         with self._db.read() as connection:
             stored, failed = reruns.tally(connection, rerun.id)
         self._proven = stored > failed
+        # Whoever continues has been told, and a few last requests are not worth a stop.
+        many = len(missing) >= FIRST_THOUGHTS + self._threads
+        self._watching = rerun.settings.thinking == "off" and many and not self._proven
+        self._thoughts = 0
 
     def run(self) -> None:
         # They outlive a cancelled job, so that a reply which is on its way is still stored.
@@ -74,7 +85,13 @@ class _Round:
             raise self._faults[0]
         if self._held and not self._proven:
             raise self._giving_up()
-        self._store([failure(*held) for held in self._held])
+        self._store(self._release())
+        if self._open:
+            raise UnavailableError(
+                f"{plural(len(self._open), 'request')} got no reply from {self._endpoint.name}, "
+                "for a reason that may pass. Continue to ask again, or count the re-run as it is. "
+                f"The last failure: {self._open[-1].message}"
+            )
 
     def _check_wanted(self) -> None:
         if self._work.workspace.leaving.is_set():
@@ -99,9 +116,10 @@ class _Round:
                     whole = self._recipe.with_pictures(question)
                     outcome = caller.call(provider.request(whole, self._rerun.settings))
                     if isinstance(outcome, Failure):
-                        self._hold(question.position, outcome.message)
+                        self._hold(question.position, outcome)
                     elif outcome is not None:
                         self._accept(Reply(question.position, False, outcome))
+                        self._watch(outcome)
         except Exception as error:
             self._faults.append(error)
             self._gate.closed.set()
@@ -110,16 +128,33 @@ class _Round:
         with self._lock:
             return None if self._gate.closed.is_set() else next(self._questions, None)
 
-    def _hold(self, position: int, message: str) -> None:
+    def _hold(self, position: int, outcome: Failure) -> None:
         with self._lock:
-            self._held.append((position, message))
+            self._held.append((position, outcome))
             if len(self._held) >= (FAILURES_IN_A_ROW if self._proven else FIRST_FAILURES):
                 raise self._giving_up()
 
     def _accept(self, reply: Reply) -> None:
         with self._lock:
-            held, self._held, self._proven = self._held, [], True
-        self._store([reply, *(failure(*each) for each in held)])
+            failures, self._proven = self._release(), True
+        self._store([reply, *failures])
+
+    def _release(self) -> list[Reply]:
+        """The held failures that are for good."""
+        held, self._held = self._held, []
+        self._open += [outcome for _, outcome in held if outcome.passing]
+        return [failure(at, outcome.message) for at, outcome in held if not outcome.passing]
+
+    def _watch(self, body: bytes) -> None:
+        with self._lock:
+            self._watching = self._watching and is_cut_while_thinking(body)
+            self._thoughts += self._watching
+            if self._watching and self._thoughts == FIRST_THOUGHTS:
+                raise UnavailableError(
+                    f"{self._endpoint.name} did not turn thinking off: the first {FIRST_THOUGHTS} "
+                    "replies all thought, and were cut off. Plan it again with thinking as the "
+                    "server has it and a higher cap, or continue all the same."
+                )
 
     def _store(self, replies: Sequence[Reply]) -> None:
         def write() -> None:
@@ -133,5 +168,5 @@ class _Round:
         which = f"{len(self._held)} requests in a row" if self._proven else "Every request so far"
         return UnavailableError(
             f"{which} failed, so the rest were not sent to {self._endpoint.name}. "
-            f"The last failure: {self._held[-1][1]}"
+            f"The last failure: {self._held[-1][1].message}"
         )

@@ -2,15 +2,19 @@
 
 import json
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
+
+from sqlalchemy import Connection
 
 from retally.audits.access import Access, open_audit
 from retally.audits.jobs import Work
-from retally.audits.reruns.calling import fault_in
+from retally.audits.reruns.calling import fault_in, is_the_servers
 from retally.audits.reruns.providers import BATCH
 from retally.audits.reruns.questions import Recipe, failure, positions_of
 from retally.audits.reruns.standing import find_rerun, missing_of, queue, standing_of
@@ -19,6 +23,8 @@ from retally.errors import ConflictError, ForbiddenError, InputError, NotFoundEr
 from retally.formats import Part, Survey
 from retally.formats.records import json_tables
 from retally.formats.replies.envelopes import Envelope, open_envelope
+from retally.formats.replies.fields import as_count, as_text, dig
+from retally.formats.tables import Row
 from retally.store import audits, reruns
 from retally.store.reruns import Reply, Rerun
 from retally.store.users import User
@@ -27,6 +33,22 @@ MEDIA_TYPE = "application/jsonl"
 _ID = re.compile(r"retally-([0-9a-f]{16})-([0-9]{1,9})")
 _HEAD_BYTES = 2**16
 _STORED_AT_ONCE = 500
+_NEVER_RUN = re.compile(r"batch_\w+|request_timeout|(?:rate|token)_limit_exceeded|server_error")
+
+
+class _Line(NamedTuple):
+    key: str
+    """Of its re-run."""
+    reply: Reply
+    stays_open: bool
+
+
+@dataclass
+class _Receipt:
+    lines: int = 0
+    left_open: int = 0
+    why_open: str | None = None
+    unused: bool = False
 
 
 def file_name_of(rerun: Rerun) -> str:
@@ -83,32 +105,48 @@ def attach(work: Work, found: Survey) -> set[int]:
         for index, part in enumerate(found.parts)
         if part.format == "openai-batch" and _is_own(work, found, part, own)
     }
-    lines = Counter[str]()
+    receipts = defaultdict[str, _Receipt](_Receipt)
     for index in sorted(taken):
         replies = _replies(found, found.parts[index], own)
         while some := list(islice(replies, _STORED_AT_ONCE)):
             with work.workspace.db.write() as connection:
                 work.advance(connection, 0)
-                for key, n in Counter(key for key, _ in some).items():
-                    reruns.add_replies(connection, own[key].id, (r for k, r in some if k == key))
-                    lines[key] += n
+                for key in dict.fromkeys(line.key for line in some):
+                    lines = [line for line in some if line.key == key]
+                    _store(connection, own[key], lines, receipts[key])
     if taken:
-        attached = [_settle(work, own[key], n) for key, n in lines.items()]
+        attached = [_settle(work, own[key], receipt) for key, receipt in receipts.items()]
         with work.workspace.db.write() as connection:
             work.note(connection, attached=attached)
     return taken
 
 
-def _results(found: Survey, part: Part) -> Iterator[tuple[str, Envelope]]:
+def _store(connection: Connection, rerun: Rerun, lines: list[_Line], receipt: _Receipt) -> None:
+    kept = (line.reply for line in lines if not line.stays_open)
+    receipt.unused |= not reruns.add_replies(connection, rerun.id, kept)
+    receipt.lines += len(lines)
+    if left_open := [line.reply for line in lines if line.stays_open]:
+        receipt.left_open += len(left_open)
+        receipt.why_open = receipt.why_open or fault_in(left_open[0].body)
+
+
+def _stays_open(row: Row) -> bool:
+    """Whether the line tells of a failure that says nothing of its item."""
+    status = as_count(dig(row, "response", "status_code")) or 200
+    code = as_text(dig(row, "error", "code")) or ""
+    return is_the_servers(status) or _NEVER_RUN.fullmatch(code) is not None
+
+
+def _results(found: Survey, part: Part) -> Iterator[tuple[str, Envelope, Row]]:
     for path in part.files:
         for table in json_tables(found.files[path], lambda row: "custom_id" in row):
             for line, row in table.rows():
                 if (envelope := open_envelope(row)) and envelope.reply is not None:
-                    yield f"{path}, line {line}", envelope
+                    yield f"{path}, line {line}", envelope, row
 
 
 def _is_own(work: Work, found: Survey, part: Part, own: dict[str, Rerun]) -> bool:
-    where, first = next(_results(found, part), ("", None))
+    where, first, _ = next(_results(found, part), ("", None, None))
     mark = _ID.fullmatch(first.id or "") if first else None
     if mark is None or mark[1] in own:
         return mark is not None
@@ -121,10 +159,9 @@ def _is_own(work: Work, found: Survey, part: Part, own: dict[str, Rerun]) -> boo
     return False
 
 
-def _replies(found: Survey, part: Part, own: dict[str, Rerun]) -> Iterator[tuple[str, Reply]]:
-    """Each with the key of its re-run."""
+def _replies(found: Survey, part: Part, own: dict[str, Rerun]) -> Iterator[_Line]:
     asked: dict[str, set[int]] = {}
-    for where, envelope in _results(found, part):
+    for where, envelope, row in _results(found, part):
         mark = _ID.fullmatch(envelope.id or "")
         key, position = (mark[1], int(mark[2])) if mark else ("", 0)
         if key in own and key not in asked:
@@ -139,10 +176,11 @@ def _replies(found: Survey, part: Part, own: dict[str, Rerun]) -> Iterator[tuple
         if len(body) > limits.max_output_bytes:
             raise limits.refusal("max_output_bytes", f"{where}: the reply")
         fault = fault_in(body)
-        yield key, failure(position, fault) if fault else Reply(position, False, body)
+        reply = failure(position, fault) if fault else Reply(position, False, body)
+        yield _Line(key, reply, _stays_open(row))
 
 
-def _settle(work: Work, rerun: Rerun, lines: int) -> dict[str, object]:
+def _settle(work: Work, rerun: Rerun, receipt: _Receipt) -> dict[str, object]:
     """Count the re-run if nothing more can come."""
     workspace = work.workspace
     with workspace.db.read() as connection:
@@ -164,7 +202,10 @@ def _settle(work: Work, rerun: Rerun, lines: int) -> dict[str, object]:
             work.note(connection, next_job=queue(workspace, connection, rerun, "rerun").id)
     return {
         "rerun": rerun.id,
-        "replies": lines,
+        "replies": receipt.lines,
+        "unused": receipt.unused,
+        "left_open": receipt.left_open,
+        "why_open": receipt.why_open,
         "missing": 0 if now.new else now.missing,
         "failure": cause and fault_in(cause),
     }

@@ -11,6 +11,7 @@ from retally.audits.reruns.providers.wire import Body, Response, Send, Wire
 from retally.errors import InputError, UnavailableError
 from retally.formats.replies import parse_reply
 from retally.formats.replies.bodies import error_text
+from retally.formats.replies.fields import as_count, dig
 from retally.limits import Limits
 
 ATTEMPTS = 5
@@ -109,10 +110,13 @@ class Caller:
         status, name = response.status, self._line.endpoint.name
         if len(response.body) > self._limits.max_output_bytes:
             return Failure(str(self._limits.refusal("max_output_bytes", "The reply")))
-        if status == 200:
-            fault = fault_in(response.body)
-            return Failure(self._quote(fault), passing=True) if fault else response.body
-        said = self._quote(f"HTTP {status}: {_complaint(response.body)}".removesuffix(": "))
+        if status != 200:
+            fault = _complaint(response.body)
+        elif not (fault := fault_in(response.body) or ""):
+            return response.body
+        elif not (status := _status_in(response.body)):
+            return Failure(self._quote(fault), passing=True)
+        said = self._quote(f"HTTP {status}: {fault}".removesuffix(": "))
         if status in _REFUSALS:
             return Failure(f"{name} {_REFUSALS[status]}. ({said})", general=True)
         if status < 400:
@@ -124,12 +128,31 @@ class Caller:
         if status == 429:
             message = f"{name} keeps refusing more requests. Continue later. ({said})"
             return Failure(message, True, True, response.retry_after)
-        return Failure(said, status >= 500 or status in (408, 409), False, response.retry_after)
+        return Failure(said, _is_passing(status), False, response.retry_after)
 
     def _quote(self, text: str) -> str:
         return self._line.without_key(" ".join(text[: 10 * _LONGEST_ERROR].split()))[
             :_LONGEST_ERROR
         ]
+
+
+def _is_passing(status: int) -> bool:
+    return status >= 500 or status in (408, 409, 429)
+
+
+def is_the_servers(status: int) -> bool:
+    """Whether a failure with this status says nothing of the item."""
+    return _is_passing(status) or status in _REFUSALS
+
+
+def _status_in(body: bytes) -> int:
+    """Or 0. A router that has already answered 200 puts its host's status in the body."""
+    try:
+        reply = json.loads(body)
+    except (ValueError, RecursionError):
+        return 0
+    code = as_count(dig(reply, "error", "code") or dig(reply, "choices", 0, "error", "code")) or 0
+    return code if 400 <= code < 600 else 0
 
 
 def fault_in(body: bytes) -> str | None:

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from retally.audits.figures import plural
 from retally.audits.reruns.questions import Question
 from retally.audits.reruns.wording import other_model
+from retally.formats.replies import parse_reply
 from retally.outputs import Output, Run
 from retally.reading.finish import finish_of
 from retally.reading.schema import Schema
@@ -50,13 +51,19 @@ def observe(
         note(checks.cut)
     elif finish != "filtered" and question.schema and not _fits(output.text, question.schema):
         note(checks.off_schema)
-    if (
-        (output.reasoning or "").strip()
-        or output.reasoning_tokens
-        or _THINK_BLOCK.match(output.text)
-    ):
+    if _shows_thinking(output):
         note(checks.thought)
     return None
+
+
+def is_cut_while_thinking(body: bytes) -> bool:
+    output = parse_reply(json.loads(body))[0]
+    return finish_of(output.finish_reason) == "length" and _shows_thinking(output)
+
+
+def _shows_thinking(output: Output) -> bool:
+    apart = (output.reasoning or "").strip() or output.reasoning_tokens
+    return bool(apart or _THINK_BLOCK.match(output.text))
 
 
 def _fits(text: str, schema: object) -> bool:
