@@ -50,7 +50,7 @@ class Case:
         assert reply.status_code < 300, reply.text
         return reply.json()
 
-    def send_to(self, url, provider="openai", **fields):
+    def send_to(self, url, provider="compatible", **fields):
         form = {"name": f"{provider} box", "provider": provider, "url": url, **fields}
         reply = self.client.post("/api/v1/endpoints", json=form)
         assert reply.status_code == 201, reply.text

@@ -81,7 +81,7 @@ def test_a_json_tasks_schema_goes_unchanged_and_strict_modes_objection_is_told(a
     loose = SCHEMA | {"required": ["team"]}
     rows = capped_rows(2, task="triage", choices=None, reference={"team": "billing"})
     case = Case.of(app, rows, ("schema.json", json.dumps(loose)), spec=TRIAGE_SPEC)
-    (caution,) = case.send_to(model.url).plan()["cautions"]
+    (caution,) = case.send_to(model.url, "openai").plan()["cautions"]
     assert "strict mode rejects" in caution
     assert "the key ticket is optional" in caution
     model.script = lambda seen: Say('{"team": "billing"}')
@@ -132,7 +132,7 @@ def test_thinking_cap_and_images_are_sent_as_each_provider_documents(
     app, model, provider, expected
 ):
     case = Case.of(app, capped_rows(2, images=["chart.png"]), ("chart.png", PNG))
-    assert case.send_to(model.url, provider).rerun(cap=99)["state"] == "done"
+    assert case.send_to(model.url, provider).rerun(cap=99, thinking="off")["state"] == "done"
     seen, data = model.seen[0], base64.b64encode(PNG).decode()
     assert {name: seen.body.get(name) for name in expected} == expected
     (message,) = seen.body["messages"]

@@ -12,8 +12,11 @@ from retally.analysis.intervals import t_quantile
 from retally.analysis.marks import CLOSE
 from retally.analysis.results import Interval
 from retally.errors import InputError
+from retally.outputs import Run
 
 Basis = Literal["reported", "recounted"]
+
+_SET_BY_A_RERUN = ("schema", "thinking", "cap", "temperature")
 
 
 class DifferingItem(Struct, gc=False):
@@ -95,6 +98,11 @@ def paired_test(gaps: Array) -> tuple[Interval | None, float | None]:
     return (centre - reach, centre + reach), 2 * float(stdtr(n - 1, -abs(centre) / error))
 
 
+def _protocol_of(run: Run) -> tuple[str | None, ...]:
+    names = () if run.protocol == "original" else _SET_BY_A_RERUN
+    return run.protocol, *map(run.settings.get, names)
+
+
 def compare(
     a: CountedRun,
     scorer_a: str,
@@ -124,7 +132,7 @@ def compare(
         shared=len(both),
         only_a=len(a.tally.items) - len(both),
         only_b=len(b.tally.items) - len(both),
-        same_protocol=a.run.protocol == b.run.protocol,
+        same_protocol=_protocol_of(a.run) == _protocol_of(b.run),
     )
     if not len(both):
         return found

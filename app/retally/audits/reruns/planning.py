@@ -21,7 +21,7 @@ from retally.audits.reruns.endpoints import find_endpoint
 from retally.audits.reruns.prompts import load_prompts
 from retally.audits.reruns.providers import BATCH, PROVIDERS, Provider
 from retally.audits.reruns.questions import NO_IMAGE, NO_PROMPT, Question, Recipe
-from retally.audits.reruns.wording import other_model, variant_of
+from retally.audits.reruns.wording import other_model, temperature_of, variant_of
 from retally.errors import ConflictError, InputError
 from retally.reading import read
 from retally.store.endpoints import Endpoint
@@ -52,6 +52,8 @@ class Wishes(Struct, kw_only=True, forbid_unknown_fields=True):
     thinking: Thinking | None = None
     cap: Cap | None = None
     temperature: Temperature | None = None
+    server_temperature: bool = False
+    """Send none, whatever the old run's was."""
     prompts: Number | None = None
     """The id of an uploaded file of prompts."""
 
@@ -169,7 +171,7 @@ class Plan:
     def cautions(self) -> list[str]:
         if self.obstacle:
             return []
-        found = self._on_comparing() + self._on_schema()
+        found = self._on_comparing() + self._on_schema() + self._on_openai()
         for obstacle, what in (NO_PROMPT, "prompt"), (NO_IMAGE, "image in the upload"):
             if n := self._in_all(sum(question.obstacle == obstacle for question in self.sample)):
                 about = "about " if self.budget.sampled else ""
@@ -213,7 +215,8 @@ class Plan:
         if any(question.obstacle == NO_IMAGE for question in self.sample):
             return (
                 "The upload does not hold the images of these items, and Retally never fetches or "
-                "passes on an address. Give an archive of the prompts with their images."
+                "passes on an address. Give an archive of the prompts with their images. Where an "
+                "item has none, leave its cell in the images column empty."
             )
         if prompts := self.recipe.prompts:
             return (
@@ -240,6 +243,21 @@ class Plan:
                 "answer, and no score."
             )
         return found
+
+    def _on_openai(self) -> list[str]:
+        if self.provider is not BATCH:
+            return []
+        if self.settings.thinking == "off":
+            return [
+                "OpenAI's models before GPT-5.1 reject a request to turn thinking off. For those "
+                "that reason, choose low effort."
+            ]
+        if self.settings.temperature is not None:
+            return [
+                "OpenAI's reasoning models reject a temperature while they think. If this is one, "
+                "leave the temperature to the server."
+            ]
+        return []
 
     def _on_schema(self) -> list[str]:
         found, schema = [], self.sendable[0].schema
@@ -273,20 +291,38 @@ def plan_of(access: Access, run_id: int, wishes: Wishes) -> Plan:
 
 
 def _settle(counted: CountedRun, wishes: Wishes, provider: str) -> Settings:
-    # A model that cannot think may refuse to be told not to.
-    thinking = wishes.thinking or ("off" if _has_thought(counted) else "default")
+    is_openai = PROVIDERS[provider] is BATCH
+    thinking = wishes.thinking or _least_thinking(counted, is_openai)
     constrained = wishes.constrained and schemas.has_schema(counted.contract)
     # Some harnesses strip the reasoning, so a run that shows none may still need room for it.
     is_short = constrained and counted.contract.kind != "json" and thinking == "off"
-    temperature = wishes.temperature
+    # OpenAI's models take no temperature while they think.
+    thinks = thinking == "low" or (thinking == "default" and _has_thought(counted))
+    temperature = None if wishes.server_temperature else wishes.temperature
+    if temperature is None and not wishes.server_temperature and not (is_openai and thinks):
+        temperature = temperature_of(counted.run)
     return Settings(
         model=(wishes.model or "").strip() or counted.run.model.removeprefix(f"{provider}/"),
         scope=wishes.scope,
         constrained=constrained,
         thinking=thinking,
-        cap=wishes.cap or (_SHORT_CAP if is_short else _more_room(counted)),
-        temperature=_old_temperature(counted) if temperature is None else temperature,
+        cap=wishes.cap or _suggested_cap(counted, is_short),
+        temperature=temperature,
     )
+
+
+def _least_thinking(counted: CountedRun, is_openai: bool) -> Thinking:
+    """A model that cannot think may refuse to be told not to."""
+    if is_openai:
+        # Only its later models take "none", and thoughts in a reply's text were merely prompted.
+        return "low" if _has_effort(counted) else "default"
+    return "off" if _has_thought(counted) else "default"
+
+
+def _has_effort(counted: CountedRun) -> bool:
+    """Whether the provider itself counted or set the model's reasoning."""
+    effort = counted.run.settings.get("reasoning_effort", "none")
+    return effort != "none" or bool((counted.tally.reasoning_tokens > 0).any())
 
 
 def _has_thought(counted: CountedRun) -> bool:
@@ -294,10 +330,9 @@ def _has_thought(counted: CountedRun) -> bool:
     hidden = select(counted, run.cell_scorers[0].name, Selection(mark=("hidden-reasoning",)))
     return bool(
         tally.reasoning_chars.any()
-        or (tally.reasoning_tokens > 0).any()
+        or _has_effort(counted)
         or len(hidden)
         or run.settings.get("enable_thinking", "").lower() == "true"
-        or run.settings.get("reasoning_effort", "none") != "none"
     )
 
 
@@ -305,17 +340,11 @@ def _old_cap(counted: CountedRun) -> int | None:
     return int(counted.tally.cap.max(initial=0)) or counted.pile
 
 
-def _more_room(counted: CountedRun) -> int:
+def _suggested_cap(counted: CountedRun, is_short: bool) -> int:
+    """Never below what the old run had: a server may think although it was told not to."""
     longest = int(counted.lengths().max(initial=0))
     if counted.length_unit == "characters":
         longest //= _CHARACTERS_A_TOKEN
     had = _old_cap(counted) or longest
     roomy = 2 ** math.ceil(math.log2(max(_LEAST_ROOM, had * _ROOM_FACTOR)))
-    return min(roomy, max(_MOST_ROOM, had), 1_000_000)
-
-
-def _old_temperature(counted: CountedRun) -> float | None:
-    try:
-        return msgspec.convert(counted.run.settings.get("temperature"), Temperature, strict=False)
-    except (msgspec.ValidationError, UnicodeError):
-        return None
+    return min(max(_SHORT_CAP if is_short else min(roomy, _MOST_ROOM), had), 1_000_000)

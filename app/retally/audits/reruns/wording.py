@@ -3,17 +3,19 @@
 import re
 from collections.abc import Sequence
 
+import msgspec
+
 from retally.audits.figures import plural
 from retally.audits.reruns.questions import Recipe
+from retally.contracts import original_variant
 from retally.outputs import Run
-from retally.store.reruns import Rerun, Settings
+from retally.store.reruns import Rerun, Settings, Temperature
 
 THINKING = {
     "off": "thinking off",
     "low": "little thinking",
     "default": "thinking as the server has it",
 }
-_EARLIER = re.compile(r"(?:^| \+ )(?:mixed )?re-run[: ].*", re.DOTALL)
 _SNAPSHOT = re.compile(r"(?::latest|\.gguf|-\d{4}-\d\d-\d\d|-\d{8})$")
 
 
@@ -29,6 +31,17 @@ def other_model(old: Run, settings: Settings, served: Sequence[str] = ()) -> str
     return " and ".join(name for name in names if not is_same_model(name, old.model)) or None
 
 
+def temperature_of(run: Run) -> float | None:
+    try:
+        return msgspec.convert(run.settings.get("temperature"), Temperature, strict=False)
+    except (msgspec.ValidationError, UnicodeError):
+        return None
+
+
+def _heat(settings: Settings) -> str:
+    return "the server's" if settings.temperature is None else f"{settings.temperature:g}"
+
+
 def summary(settings: Settings) -> str:
     parts = [
         "schema" if settings.constrained else "",
@@ -41,7 +54,11 @@ def summary(settings: Settings) -> str:
 def variant_of(old: Run, settings: Settings, other: str | None) -> str:
     label = "mixed re-run" if settings.scope == "unanswered" else "re-run"
     by = f" with {other}" if other else ""
-    parts = _EARLIER.sub("", old.variant), f"{label}{by}: {summary(settings)}"
+    changes = summary(settings)
+    # An earlier re-run's label is dropped, and with it any word of its temperature.
+    if settings.temperature != (temperature_of(old) if old.protocol == "original" else None):
+        changes += f", temperature {_heat(settings)}"
+    parts = original_variant(old), f"{label}{by}: {changes}"
     return " + ".join(filter(None, parts))
 
 
@@ -52,11 +69,10 @@ def describe(rerun: Rerun, recipe: Recipe, n: int) -> list[str]:
     which = f"all {plural(n, 'output')}"
     if settings.scope == "unanswered":
         which = f"the {rerun.requests:,} unanswered of {plural(n, 'output')} (the others are kept)"
-    heat = "the server's" if settings.temperature is None else f"{settings.temperature:g}"
     lines = [
         f"Requests: {which}, to {settings.model}, through {route}.",
         f"Cap: {plural(settings.cap, 'token')}, {THINKING[settings.thinking]}.",
-        f"Temperature: {heat}. No stop strings.",
+        f"Temperature: {_heat(settings)}. No stop strings.",
         f"Decoding: {'held to a schema' if settings.constrained else 'free text'}.",
     ]
     if recipe.prompts:
