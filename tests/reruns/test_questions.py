@@ -52,10 +52,12 @@ def test_a_vision_harness_needs_images_unless_a_file_says_that_an_item_has_none(
     assert given(case, ("p.zip", archive))["budget"]["images"] == 1
 
 
-def test_an_image_among_a_prompts_messages_is_not_lost(app):
+@pytest.mark.parametrize("bare", [False, True])
+def test_an_image_among_a_prompts_messages_is_not_lost(app, bare):
     url = f"data:image/png;base64,{base64.b64encode(PNG).decode()}"
     parts = [{"type": "image_url", "image_url": {"url": url}}, {"type": "text", "text": "What?"}]
-    plan = Case.of(app, capped_rows(2, prompt=[{"role": "user", "content": parts}])).plan()
+    prompt = parts if bare else [{"role": "user", "content": parts}]
+    plan = Case.of(app, capped_rows(2, prompt=prompt)).plan()
     assert NO_IMAGES in plan["obstacle"]
 
 

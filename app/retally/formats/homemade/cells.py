@@ -145,9 +145,16 @@ def is_answered(value: Any) -> bool:
 def prompt(value: Any) -> tuple[Message, ...]:
     if not isinstance(value, list):
         return (Message("user", text(value)),)
-    if is_answered(value):
-        value = value[:-1]
-    return tuple(map(_message, value))
+    return tuple(map(_message, _turns(value)))
+
+
+def _turns(entries: list[Any]) -> list[Any]:
+    """Without the reply. A bare list of parts with an image among them is one turn."""
+    if is_answered(entries):
+        return entries[:-1]
+    as_parts = [{"role": "user", "content": entries}]
+    is_bare = all(isinstance(entry, dict) and "role" not in entry for entry in entries)
+    return as_parts if is_bare and prompt_of(as_parts).images else entries
 
 
 def _message(entry: Any) -> Message:
