@@ -58,7 +58,8 @@ def test_an_image_among_a_prompts_messages_is_not_lost(app, bare):
     parts = [{"type": "image_url", "image_url": {"url": url}}, {"type": "text", "text": "What?"}]
     prompt = parts if bare else [{"role": "user", "content": parts}]
     plan = Case.of(app, capped_rows(2, prompt=prompt)).plan()
-    assert NO_IMAGES in plan["obstacle"]
+    assert (plan["obstacle"], plan["budget"]["images"]) == (None, 2)
+    assert messages_of(plan)[0]["content"][1]["text"].startswith("What?")
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ _SETTINGS = Settings(
     constrained=True,
     thinking="off",
     cap=256,
-    temperature=0,
+    temperature=None,
 )
 
 

@@ -24,10 +24,11 @@ _ID = click.IntRange(1, 2**31 - 1)
 @click.option(
     "--thinking",
     type=click.Choice(["off", "low", "default"]),
-    help="By default off, if the run shows reasoning.",
+    help="By default off, if the run shows reasoning. For OpenAI, low.",
 )
 @click.option("--cap", type=int, help="The most tokens of one reply. By default, a suggested cap.")
 @click.option("--temperature", type=float, help="By default the run's, or else the server's.")
+@click.option("--server-temperature", is_flag=True, help="Send no temperature.")
 @click.option("--prompts", type=FILE, help="A table with the columns item and prompt.")
 @click.option("--continue", "resumed", type=_ID, metavar="ID", help="Go on with a stopped re-run.")
 @click.option("--finish", type=_ID, metavar="ID", help="Count a re-run, with gaps as errors.")

@@ -11,7 +11,7 @@ from unicodedata import normalize
 
 from retally.formats.records import as_text
 from retally.formats.replies.messages import prompt_of
-from retally.outputs import Message
+from retally.outputs import Image, Message
 
 _NOTHING = frozenset(("", "nan", "none", "null", "na", "n/a", "#n/a", "<na>", "-"))
 _NO_ERROR = _NOTHING | {"false", "0", "0.0", "no", "ok", "{}", "[]"}
@@ -157,11 +157,14 @@ def _turns(entries: list[Any]) -> list[Any]:
     return as_parts if is_bare and prompt_of(as_parts).images else entries
 
 
+def prompt_images(turns: list[Any]) -> tuple[Image, ...]:
+    return prompt_of(_turns(turns)).images
+
+
 def _message(entry: Any) -> Message:
     role = label(entry.get("role", "user")) if isinstance(entry, dict) else "user"
     if isinstance(entry, dict) and (shown := prompt_of([entry])).images:
-        words = (message.text for message in shown.messages)
-        return Message(role, "\n".join([*["<image>"] * len(shown.images), *words]))
+        return Message(role, "".join(message.text for message in shown.messages))
     return Message(role, text(entry))
 
 

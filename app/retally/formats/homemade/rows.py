@@ -163,6 +163,8 @@ class Layout:
                 f"{where}: `{column}` is {str(cell)[:60]!r}, and {role} needs {expected}. "
                 f"Mend the cell, or map `{role}` to another column in a spec."
             ) from None
+        if type(turns := row.get(self.fields.get("prompt", ""))) is list:
+            values["images"] = cells.prompt_images(turns) or values.get("images", ())
         slices = {}
         for column, name in self._slices.items():
             cell = row.get(column)
