@@ -126,7 +126,9 @@ class Preview:
         standing.check(rules)
         self._standing, self._count, self._rules = standing, standing.count, rules
         self._cursor = Cursor.parse(after) if after else Cursor(self._count.number)
-        self._seconds = LATER_SECONDS if after else FIRST_SECONDS
+        # Steps stay short until there is something to show.
+        has_results = self._cursor.totals != Totals(read=self._cursor.totals.read)
+        self._seconds = LATER_SECONDS if has_results else FIRST_SECONDS
         if self._cursor.count != self._count.number:
             raise ConflictError("The audit has a newer count. Start the preview again.")
         counted = set(self._count.rules.rules)
