@@ -18,7 +18,7 @@ from tests.support.studies import FILL_TICKET, jsonl, triage
 AXE = ROOT / ".tools" / "axe" / "axe.min.js"
 SERIOUS = """async () => (await axe.run({resultTypes: ["violations"]})).violations
     .filter((found) => ["serious", "critical"].includes(found.impact))
-    .map((found) => `${found.id}: ${found.nodes.slice(0, 3).map((node) => node.html.slice(0, 160))}`)"""
+    .map((found) => [found.id, ...found.nodes.slice(0, 3).map((at) => at.html.slice(0, 160))])"""
 
 
 def page_routes():

@@ -54,15 +54,14 @@ def plan(work: Work) -> tuple[list[list[Stretch]], int]:
             check_rules(rules, contract)
         except InputError as error:
             raise InputError(f"The rules do not fit the task {task!r}. {error}") from error
-    wanted = []
+    needed = [(stored.id, keys[stored.run.task]) for stored in covered]
     with work.workspace.db.write() as connection:
         audits.lock(connection, work.job.audit_id)
         known = tallies.of_audit(connection, work.job.audit_id)
-        for stored in covered:
-            key = stored.id, keys[stored.run.task]
-            tally_id, done = known.get(key) or (tallies.add(connection, *key), 0)
-            if done < stored.n:
-                wanted.append((stored, tally_id))
+        tallies.add(connection, [key for key in needed if key not in known])
+        known = tallies.of_audit(connection, work.job.audit_id)
+    states = zip(covered, (known[key] for key in needed), strict=True)
+    wanted = [(stored, tally_id) for stored, (tally_id, done) in states if done < stored.n]
     total = sum(stored.n for stored, _ in wanted)
     work.begin("Reading and scoring outputs", total)
     return list(_shares(wanted)), total
@@ -91,12 +90,11 @@ def tally_share(work: Work, share: Sequence[Stretch]) -> dict[str, str]:
     run_by_id = {stored.id: stored.run for stored in covered}
     rules = RuleSet.from_dict(basis.rules)
     unavailable: dict[str, str] = {}
-    pending: list[tuple[int, int, bytes, list[tallies.Row]]] = []
+    pending: list[tallies.Chunk] = []
 
     def flush() -> None:
         with workspace.db.write() as connection:
-            for chunk in pending:
-                tallies.add_chunk(connection, *chunk)
+            tallies.add_chunks(connection, pending)
             work.advance(connection, sum(len(rows) for *_, rows in pending))
         pending.clear()
 
@@ -125,15 +123,18 @@ def tally_share(work: Work, share: Sequence[Stretch]) -> dict[str, str]:
 def _untallied(
     workspace: Workspace, share: Sequence[Stretch]
 ) -> Iterator[tuple[int, int, int, Batch]]:
-    for run_id, tally_id, *stretch in share:
+    with workspace.db.read() as connection:
+        done = tallies.chunk_starts(connection, [tally_id for _, tally_id, *_ in share])
+        left = [
+            (run_id, tally_id, start, stop)
+            for run_id, tally_id, *stretch in share
+            for start, stop in outputs.batches(connection, run_id, *stretch)
+            if (tally_id, start) not in done
+        ]
+    for run_id, tally_id, start, stop in left:
         with workspace.db.read() as connection:
-            done = tallies.chunk_starts(connection, tally_id)
-            batches = outputs.batches(connection, run_id, *stretch)
-        for start, stop in batches:
-            if start not in done:
-                with workspace.db.read() as connection:
-                    batch = load_batch(connection, run_id, start, stop)
-                yield run_id, tally_id, start, batch
+            batch = load_batch(connection, run_id, start, stop)
+        yield run_id, tally_id, start, batch
 
 
 def review(work: Work, unavailable: list[dict[str, str]]) -> bool:

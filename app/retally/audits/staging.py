@@ -56,8 +56,10 @@ class Stager:
     def flush(self) -> None:
         job = self._work.job
         with self._work.workspace.db.write() as connection:
-            for run, _, _ in self._rows:
-                run.id = run.id or runs.begin(connection, job.audit_id, job.id, run.part)
+            new = list(dict.fromkeys(run for run, _, _ in self._rows if not run.id))
+            ids = runs.begin(connection, job.audit_id, job.id, [run.part for run in new])
+            for run, run_id in zip(new, ids, strict=True):
+                run.id = run_id
             outputs.add(connection, [(run.id, at, packed) for run, at, packed in self._rows])
             outputs.add_images(connection, job.audit_id, self._pictures)
             # This also locks the job's row, so two attempts cannot both stage a part.
@@ -69,14 +71,15 @@ class Stager:
 
     def _stage(self, connection: Connection) -> None:
         taken = runs.staged_parts(connection, self._work.job.id)
-        for run in self._ended:
-            if run.part not in taken:
-                runs.change(
-                    connection,
-                    run.id,
-                    state="staged",
-                    run=run.draft.run,
-                    contract=run.draft.contract,
-                    n=run.hash.n,
-                    sha256=run.hash.of(run.draft.run),
-                )
+        finished = [
+            {
+                "run_id": run.id,
+                "run": run.draft.run,
+                "contract": run.draft.contract,
+                "n": run.hash.n,
+                "sha256": run.hash.of(run.draft.run),
+            }
+            for run in self._ended
+            if run.part not in taken
+        ]
+        runs.stage(connection, finished)

@@ -1,9 +1,10 @@
 """Runs. An import stages them out of sight, and its count publishes them all at once."""
 
-from typing import Literal
+from collections.abc import Sequence
+from typing import Any, Literal
 
 from msgspec import Struct
-from sqlalchemy import Column, Connection, Integer, Text, delete, insert, select, update
+from sqlalchemy import Column, Connection, Integer, Text, bindparam, delete, insert, select, update
 
 from retally.contracts import Contract
 from retally.outputs import Run
@@ -38,10 +39,18 @@ class StoredRun(Struct, frozen=True):
     """Over model, task, variant and every output, in order. It is the same on any server."""
 
 
-def begin(connection: Connection, audit_id: int, job_id: int, part: int) -> int:
-    values = {"audit_id": audit_id, "job_id": job_id, "part": part, "state": "writing"}
-    run_id: int = connection.execute(insert(runs).returning(runs.c.id), values).scalar_one()
-    return run_id
+def begin(connection: Connection, audit_id: int, job_id: int, parts: Sequence[int]) -> list[int]:
+    """Start a run in each of these parts. The ids are in the same order, and ascend."""
+    same = {"audit_id": audit_id, "job_id": job_id, "state": "writing"}
+    statement = insert(runs).returning(runs.c.id, sort_by_parameter_order=True)
+    return list(connection.scalars(statement, [same | {"part": p} for p in parts])) if parts else []
+
+
+def stage(connection: Connection, finished: Sequence[dict[str, Any]]) -> None:
+    """Each of `finished` has a `run_id`, and the values of the columns that were still empty."""
+    if finished:
+        statement = update(runs).where(runs.c.id == bindparam("run_id")).values(state="staged")
+        connection.execute(statement, finished)
 
 
 def change(connection: Connection, run_id: int, **values: object) -> None:

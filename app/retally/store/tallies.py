@@ -57,6 +57,8 @@ readings = Table(
 Result = tuple[Reading | None, Assessment]
 _RESULT: Any = Result
 Row = tuple[int, str | None, float | None, bytes]
+Chunk = tuple[int, int, bytes, list[Row]]
+"""A batch: its tally's id, its start, its arrays and its readings."""
 
 
 def of_audit(connection: Connection, audit_id: int) -> dict[tuple[int, str], tuple[int, int]]:
@@ -70,18 +72,20 @@ def of_audit(connection: Connection, audit_id: int) -> dict[tuple[int, str], tup
     return {(run, basis): (key, n) for key, run, basis, n in connection.execute(query)}
 
 
-def add(connection: Connection, run_id: int, basis: str) -> int:
-    values = {"run_id": run_id, "basis": basis}
-    tally_id: int = connection.execute(insert(tallies).returning(tallies.c.id), values).scalar_one()
-    return tally_id
+def add(connection: Connection, keys: Sequence[tuple[int, str]]) -> None:
+    """Start a tally for each run id and basis."""
+    if keys:
+        connection.execute(insert(tallies), [{"run_id": run, "basis": key} for run, key in keys])
 
 
 def ids_of_run(connection: Connection, run_id: int) -> list[int]:
     return list(connection.scalars(select(tallies.c.id).where(tallies.c.run_id == run_id)))
 
 
-def chunk_starts(connection: Connection, tally_id: int) -> set[int]:
-    return set(connection.scalars(select(chunks.c.start).where(chunks.c.tally_id == tally_id)))
+def chunk_starts(connection: Connection, tally_ids: Sequence[int]) -> set[tuple[int, int]]:
+    """The tally id and start of each chunk that these tallies have."""
+    query = select(chunks.c.tally_id, chunks.c.start).where(chunks.c.tally_id.in_(tally_ids))
+    return {(tally_id, start) for tally_id, start in connection.execute(query)}
 
 
 def rows_of(tally_id: int, start: int, results: Sequence[Result]) -> list[Row]:
@@ -92,14 +96,20 @@ def rows_of(tally_id: int, start: int, results: Sequence[Result]) -> list[Row]:
     ]
 
 
-def add_chunk(
-    connection: Connection, tally_id: int, start: int, data: bytes, rows: list[Row]
-) -> None:
-    """Store a batch, unless an earlier attempt at the same work already has."""
-    values = {"tally_id": tally_id, "start": start, "stop": start + len(rows), "data": data}
-    statement = upsert(connection, chunks).on_conflict_do_nothing().returning(chunks.c.start)
-    if connection.execute(statement, values).first():
-        insert_rows(connection, readings, rows)
+def add_chunks(connection: Connection, batches: Sequence[Chunk]) -> None:
+    """Store the batches, except those that an earlier attempt at the same work already has."""
+    if not batches:
+        return
+    values = [
+        {"tally_id": tally_id, "start": start, "stop": start + len(rows), "data": data}
+        for tally_id, start, data, rows in batches
+    ]
+    statement = upsert(connection, chunks).on_conflict_do_nothing()
+    added = connection.execute(statement.returning(chunks.c.tally_id, chunks.c.start), values)
+    new = {(tally_id, start) for tally_id, start in added}
+    insert_rows(
+        connection, readings, [row for each in batches if each[:2] in new for row in each[3]]
+    )
 
 
 def chunks_of(connection: Connection, tally_ids: Sequence[int]) -> dict[int, list[bytes]]:
