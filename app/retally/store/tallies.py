@@ -26,7 +26,7 @@ from retally.contracts import Assessment
 from retally.reading import Reading
 from retally.store.columns import Id, metadata, numbered_table, parent, required
 from retally.store.database import insert_rows, upsert
-from retally.store.positions import key_of, split, within
+from retally.store.positions import key_of, split
 from retally.store.runs import runs
 
 tallies = numbered_table(
@@ -128,8 +128,3 @@ def results_at(
     wanted = readings.c.id.in_([key_of(*key) for key in keys])
     rows = connection.execute(select(readings.c.id, readings.c.detail).where(wanted))
     return {split(key): codec.decode(detail, _RESULT) for key, detail in rows}
-
-
-def results_between(connection: Connection, tally_id: int, start: int, stop: int) -> list[Result]:
-    query = select(readings.c.detail).where(within(readings.c.id, tally_id, start, stop))
-    return [codec.decode(row, _RESULT) for row in connection.scalars(query.order_by(readings.c.id))]
